@@ -1,0 +1,138 @@
+"""Nested state in one safetensors file: written atomically, checksummed, and without pickle."""
+
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from marl_core.contracts import Array, State
+from marl_core.errors import UsageError
+
+FORMAT = 1
+"""The version of run folders, checkpoints and policy files."""
+
+SCRATCH = ".partial"
+_ENTRY = "marl_core"  # the only metadata key: safetensors writes several in random order
+_ARRAY = "$array"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path whose content replaces `path` whole, or not at all."""
+    # A folder, as safetensors makes temporary files of its own that a kill would strand.
+    scratch = path.parent / SCRATCH
+    try:
+        scratch.mkdir(exist_ok=True)
+        draft = scratch / path.name
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise UsageError(
+            f"{path} could not be written ({error}). What was saved before is intact."
+        ) from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_state(path: Path, content: str, state: State) -> None:
+    """`content` says what the file is, such as "policy"."""
+    tree, arrays = flatten(state)
+    header = {"format": FORMAT, "content": content, "crc32": _crc(tree, arrays), "state": tree}
+    with replacing(path) as draft:
+        draft.touch()
+        usual_mode = draft.stat().st_mode  # safetensors would make the file private
+        safetensors.numpy.save_file(arrays, draft, {_ENTRY: json.dumps(header)})
+        draft.chmod(usual_mode)
+
+
+def read_state(path: Path, content: str) -> State:
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            entry = (file.metadata() or {}).get(_ENTRY)
+            if entry is None:
+                raise UsageError(f"{path} is not a {content} written by marl-core.")
+            header = json.loads(entry)
+            require_known_format(path, header["format"])
+            if header["content"] != content:
+                raise UsageError(f"{path} is a {header['content']}, not a {content}.")
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _crc(header["state"], arrays) != header["crc32"]:
+            raise damaged(path, "its checksum is wrong")
+        return unflatten(header["state"], arrays)
+    except FileNotFoundError as error:
+        raise damaged(path, "it is missing") from error
+    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+        raise damaged(path, str(error)) from error
+
+
+def damaged(path: Path, how: str) -> UsageError:
+    return UsageError(f"{path} is damaged: {how}. Nothing was changed; restore it from a copy.")
+
+
+def require_known_format(path: Path, version: object) -> None:
+    if isinstance(version, int) and version > FORMAT:
+        raise UsageError(
+            f"{path} has format {version}, which is newer than this marl-core's ({FORMAT}). "
+            "Upgrade marl-core to open it."
+        )
+    if version != FORMAT:
+        raise damaged(path, f"its format is {version!r}")
+
+
+def flatten(state: State) -> tuple[Any, dict[str, Array]]:
+    """A JSON tree with a reference in place of each array, and the arrays by name."""
+    arrays: dict[str, Array] = {}
+
+    def visit(node: object, path: tuple[str, ...]) -> object:
+        if isinstance(node, np.ndarray) and node.dtype.kind in "biuf":
+            name = "/".join(part.replace("/", "//") for part in path)
+            arrays[name] = np.asarray(node, order="C")
+            return {_ARRAY: name}
+        if isinstance(node, Mapping) and all(isinstance(key, str) for key in node):
+            return {key: visit(value, (*path, key)) for key, value in node.items()}
+        if isinstance(node, list | tuple):
+            return [visit(value, (*path, str(index))) for index, value in enumerate(node)]
+        if isinstance(node, np.generic):
+            return node.item()
+        if node is None or isinstance(node, int | float | str):
+            return node
+        raise TypeError(
+            f"state['{'/'.join(path)}'] is a {type(node).__name__}. State holds numeric arrays, "
+            "numbers, text and None, in lists and in dicts with text keys."
+        )
+
+    return visit(state, ()), arrays
+
+
+def unflatten(tree: Any, arrays: Mapping[str, Array]) -> State:
+    def visit(node: Any) -> Any:
+        if isinstance(node, dict):
+            if _ARRAY in node:
+                return arrays[node[_ARRAY]]
+            return {key: visit(value) for key, value in node.items()}
+        return [visit(value) for value in node] if isinstance(node, list) else node
+
+    return dict(visit(tree))
+
+
+def _crc(tree: Any, arrays: Mapping[str, Array]) -> int:
+    crc = zlib.crc32(json.dumps(tree).encode())
+    for name, array in sorted(arrays.items()):
+        crc = zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), crc)
+        crc = zlib.crc32(array.reshape(-1).view(np.uint8).data, crc)
+    return crc

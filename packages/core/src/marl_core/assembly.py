@@ -1,0 +1,130 @@
+"""Building a run's components, and refusing those that don't fit together."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from marl_core.config import Choice, RunConfig
+from marl_core.contracts import Buffer, Context, Env, EnvSpec, Learner, RewardShaper
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError
+from marl_core.needs import needs_of
+from marl_core.seeds import derive_seed
+
+
+@frozen(kw_only=True)
+class Parts:
+    config: RunConfig
+    env: Env
+    eval_env: Env
+    shapers: tuple[RewardShaper, ...]
+    buffer: Buffer | None
+    learner: Learner
+
+
+def make_env(env: str | type, copies: int = 1, settings: Mapping[str, Any] | None = None) -> Env:
+    """Build an environment by name, to step it yourself."""
+    registry = Registry()
+    choice = Choice.resolve(registry, "env", {**(settings or {}), "name": registry.name_of(env)})
+    return build_env(registry, choice, (), copies)
+
+
+def build_env(registry: Registry, choice: Choice, wrappers: Sequence[Choice], copies: int) -> Env:
+    env: Env = choice.build(copies)
+    for wrapper in wrappers:
+        require_fit(registry, wrapper, choice.name, env.spec)
+        env = wrapper.build(env)
+    return env
+
+
+def assemble(registry: Registry, config: RunConfig) -> Parts:
+    env = build_env(registry, config.env, config.wrappers, config.copies)
+    shapers = config.shapers
+    if shapers is None:
+        default = env.spec.shaper
+        shapers = (Choice.resolve(registry, "shaper", {"name": default}),) if default else ()
+    for choice in (config.learner, config.buffer, *shapers):
+        if choice:
+            require_fit(registry, choice, config.env.name, env.spec)
+    _require_buffer(registry, config.learner, config.buffer)
+    eval_copies = min(config.eval.copies, config.eval.episodes)
+    eval_env = build_env(registry, config.eval_env, config.wrappers, eval_copies)
+    require_same_interface(env.spec, eval_env.spec, "The environment under [eval.env]")
+
+    def context(purpose: str) -> Context:
+        return Context(
+            spec=env.spec,
+            copies=config.copies,
+            seed=derive_seed(config.seed, purpose),
+            steps=config.ends[0],
+            device=config.device,
+            threads=config.threads,
+        )
+
+    buffer = config.buffer.build(context("buffer")) if config.buffer else None
+    return Parts(
+        config=evolve(config, shapers=shapers),
+        env=env,
+        eval_env=eval_env,
+        shapers=tuple(s.build(context(f"shaper {i}")) for i, s in enumerate(shapers)),
+        buffer=buffer,
+        learner=config.learner.build(context("learner"), buffer),
+    )
+
+
+def installed(registry: Registry, kind: str, fits: Callable[[Any], bool]) -> list[str]:
+    """The names of a kind whose class fits. One that can't be loaded doesn't."""
+    names = []
+    for component in registry.of_kind(kind):
+        try:
+            target = component.load()
+        except UsageError:
+            continue
+        if isinstance(target, type) and fits(target):
+            names.append(component.name)
+    return sorted(names)
+
+
+def require_fit(registry: Registry, choice: Choice, env_name: str, spec: EnvSpec) -> None:
+    if unmet := needs_of(choice.cls).unmet_by(spec):
+        kind = choice.component.kind
+        others = installed(registry, kind, lambda cls: not needs_of(cls).unmet_by(spec))
+        raise UsageError(
+            f"The {kind} '{choice.name}' doesn't fit '{env_name}': "
+            f"it needs {'; '.join(unmet)}. {_alternatives(kind, others)}"
+        )
+
+
+def require_same_interface(trained: EnvSpec, offered: EnvSpec, subject: str) -> None:
+    """Refuse an environment on which a policy made for another could not act."""
+    compared = {
+        "observations of shape": (trained.observation.shape, offered.observation.shape),
+        "actions in": (trained.action, offered.action),
+        "a team of": (trained.team, offered.team),
+        "shared arrays": (dict(trained.shared), dict(offered.shared)),
+        "edge features": (trained.edge_features, offered.edge_features),
+    }
+    for what, (expected, found) in compared.items():
+        if expected != found:
+            raise UsageError(
+                f"{subject} has {what} {found}, but the policy is made for {expected}."
+            )
+
+
+def _require_buffer(registry: Registry, learner: Choice, buffer: Choice | None) -> None:
+    wanted = needs_of(learner.cls).batches
+    if wanted == (buffer.cls.kind if buffer else None):
+        return
+    if wanted is None:
+        raise UsageError(f"The learner '{learner.name}' uses no buffer. Leave it out.")
+    given = f"'{buffer.name}' gives {buffer.cls.kind}" if buffer else "none is named"
+    others = installed(registry, "buffer", lambda cls: cls.kind == wanted)
+    raise UsageError(
+        f"The learner '{learner.name}' needs a buffer of {wanted}, but {given}. "
+        + _alternatives("buffer", others)
+    )
+
+
+def _alternatives(kind: str, names: list[str]) -> str:
+    return f"These would fit: {', '.join(names)}." if names else f"No installed {kind} fits."

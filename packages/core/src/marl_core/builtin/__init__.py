@@ -1,0 +1,16 @@
+"""What core itself offers, registered like any other plugin."""
+
+from marl_core import Component, hookimpl
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    return [
+        Component(
+            "policy",
+            "random",
+            f"{__name__}.random_policy:RandomPolicy",
+            "Legal actions, drawn uniformly",
+        ),
+        Component("shaper", "scale", f"{__name__}.scale:Scale", "Rewards times a factor"),
+    ]

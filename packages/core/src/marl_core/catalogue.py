@@ -1,0 +1,100 @@
+"""`describe`: a component's settings, its needs, and what it pairs with."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from marl_core.assembly import installed
+from marl_core.config import Choice
+from marl_core.contracts import EnvSpec
+from marl_core.discovery import Component, Registry
+from marl_core.errors import UsageError
+from marl_core.needs import needs_of
+from marl_core.settings import describe_type, settings_class, unstructure
+
+_USERS_OF_ENVS = ("learner", "shaper", "wrapper", "policy")
+
+
+def describe(name: str, kind: str | None = None) -> dict[str, Any]:
+    """Plain data about a component. `kind` is needed only where two kinds share the name."""
+    registry = Registry()
+    component, *others = registry.matching(name, [kind] if kind else None)
+    if others:
+        kinds = ", ".join(c.kind for c in (component, *others))
+        raise UsageError(f"'{name}' names several kinds ({kinds}). Choose one with --kind.")
+    about: dict[str, Any] = component.listing() | {"name": name}
+    target = component.load()
+    if component.kind == "preset":
+        return about | {"text": target.read_text(encoding="utf-8")}
+    if isinstance(target, Path) or component.kind == "command":
+        return about
+    about |= {"settings": _settings(settings_class(target)), "needs": needs_of(target).phrases()}
+    if component.kind != "env":
+        return about | {
+            "defaults": getattr(target, "defaults", {}),
+            "pairs_with": _partners(registry, component),
+        }
+    if name == component.name and component.is_family:
+        return about | {"examples": list(component.examples)}
+    spec = _spec_of(registry, name)
+    pairs = {
+        kind: installed(registry, kind, lambda cls: not needs_of(cls).unmet_by(spec))
+        for kind in _USERS_OF_ENVS
+    }
+    return about | {"spec": _spec_in_words(spec), "pairs_with": pairs}
+
+
+def _settings(cls: Any) -> list[dict[str, Any]]:
+    def default(value: Any) -> Any:
+        if value is attrs.NOTHING:
+            return None
+        return unstructure(value.factory() if hasattr(value, "factory") else value)
+
+    return [
+        {
+            "name": field.name,
+            "type": describe_type(field.type),
+            "default": default(field.default),
+            "doc": field.metadata.get("doc", ""),
+        }
+        for field in attrs.fields(attrs.resolve_types(cls))
+    ]
+
+
+def _spec_of(registry: Registry, env_name: str) -> EnvSpec:
+    spec: EnvSpec = Choice.resolve(registry, "env", {"name": env_name}).build(1).spec
+    return spec
+
+
+def _spec_in_words(spec: EnvSpec) -> dict[str, Any]:
+    direction = "lower" if spec.score in spec.lower_is_better else "higher"
+    return {
+        "agents": spec.team or "varies",
+        "features": spec.observation.shape[0],
+        "action": str(spec.action),
+        "horizon": spec.horizon,
+        "signals": list(spec.signals),
+        "metrics": list(dict.fromkeys(["return", "length", *spec.metrics])),
+        "score": f"{spec.score} ({direction} is better)",
+        "shaper": spec.shaper,
+    }
+
+
+def _partners(registry: Registry, component: Component) -> dict[str, list[str]]:
+    target = component.load()
+    needs = needs_of(target)
+    envs = []
+    for env in registry.of_kind("env"):
+        for name in env.instances:
+            with suppress(UsageError):  # one that can't be built here pairs with nothing
+                envs += [] if needs.unmet_by(_spec_of(registry, name)) else [name]
+    partners = {"env": envs}
+    if component.kind == "learner":
+        partners["buffer"] = installed(registry, "buffer", lambda cls: cls.kind == needs.batches)
+    if component.kind == "buffer":
+        partners["learner"] = installed(
+            registry, "learner", lambda cls: needs_of(cls).batches == target.kind
+        )
+    return partners

@@ -1,0 +1,5 @@
+"""The `marl-core` command."""
+
+from marl_core.cli.app import main
+
+__all__ = ["main"]

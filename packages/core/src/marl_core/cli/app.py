@@ -1,0 +1,81 @@
+"""Choosing a subcommand, and turning errors into exit statuses."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib import metadata
+
+import cyclopts
+
+from marl_core.cli import commands
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError
+from marl_core.terminal import stderr
+
+USAGE_ERROR = 2
+INTERRUPTED = 130
+
+_COMMANDS: dict[str, Callable[..., int | None]] = {
+    "list": commands.list_,
+    "describe": commands.describe,
+    "run": commands.run,
+    "resume": commands.resume,
+    "eval": commands.evaluate,
+    "check": commands.check,
+}
+
+
+class _Notices(logging.Handler):
+    """Warnings go through the console, so that they appear above a live bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stderr.print(f"warning: {record.getMessage()}", style="yellow")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    notices = _Notices(logging.WARNING)
+    logging.root.addHandler(notices)
+    try:
+        return int(_build(arguments)(arguments) or 0)
+    except (UsageError, cyclopts.CycloptsError) as error:
+        stderr.print(f"error: {error}", style="red")
+        return USAGE_ERROR
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        if error.errno is None:
+            raise
+        stderr.print(f"error: {error}", style="red")
+        return USAGE_ERROR
+    except KeyboardInterrupt:
+        stderr.print("Stopped. A run keeps its latest checkpoint, for `marl-core resume`.")
+        return INTERRUPTED
+    finally:
+        logging.root.removeHandler(notices)
+
+
+def _build(arguments: Sequence[str]) -> cyclopts.App:
+    app = cyclopts.App(
+        name="marl-core",
+        help="Reinforcement learning with one or many agents, from plugins.",
+        version=lambda: metadata.version("marl-core"),
+        default_parameter=cyclopts.Parameter(negative=()),
+        result_action="return_value",
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    for order, (name, function) in enumerate(_COMMANDS.items()):
+        app.command(function, name=name, sort_key=order)
+    asked = arguments[0] if arguments else ""
+    if asked not in _COMMANDS:
+        registry = Registry()
+        for name, component in {c.name: c for c in registry.of_kind("command")}.items():
+            if name == asked:
+                app.command(registry.find("command", name).load(), name=name)
+            elif name not in _COMMANDS:  # only its summary is needed, so nothing is imported
+                app.command(cyclopts.App(name=name, help=component.summary))
+    return app

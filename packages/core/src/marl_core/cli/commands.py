@@ -1,0 +1,196 @@
+"""Core's subcommands. Each is a thin call to the Python function of the same purpose."""
+
+import json as json_format
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import marl_core
+from marl_core.cli import output
+from marl_core.layers import parse_overrides, parse_value
+
+# Numbers arrive as text and are checked with the other settings: cyclopts would round 2.7.
+Whole = Annotated[str | None, Parameter(metavar="N", allow_leading_hyphen=True)]
+Overrides = Annotated[
+    tuple[str, ...], Parameter(name="--set", metavar="KEY=VALUE", show_default=False)
+]
+Json = Annotated[bool, Parameter(help="Print one JSON value and nothing else.", show_default=False)]
+
+
+def list_(kind: str | None = None, /, *, json: Json = False) -> None:
+    """Show what is installed.
+
+    Args:
+        kind: env, wrapper, learner, buffer, shaper, policy, preset or command.
+    """
+    listings = marl_core.list_components(kind)
+    _print_json(listings) if json else output.show_listings(listings)
+
+
+def describe(name: str, /, *, kind: str | None = None, json: Json = False) -> None:
+    """Show a component's settings, defaults and needs, and what it pairs with.
+
+    Args:
+        name: As `list` gives it, or a task such as gym:Pendulum-v1.
+        kind: Needed only where two kinds share the name.
+    """
+    about = marl_core.describe(name, kind)
+    _print_json(about) if json else output.show_description(about)
+
+
+def run(
+    config: str | None = None,
+    /,
+    *,
+    env: str | None = None,
+    learner: str | None = None,
+    shaper: list[str] | None = None,
+    buffer: str | None = None,
+    steps: Whole = None,
+    seed: Whole = None,
+    threads: Whole = None,
+    device: str | None = None,
+    out: Path | None = None,
+    init_from: str | None = None,
+    checkpoint_every: Annotated[float | None, Parameter(metavar="SECONDS")] = None,
+    overrides: Overrides = (),
+    json: Json = False,
+) -> int:
+    """Train a learner on an environment.
+
+    Args:
+        config: A preset's name or a TOML file. The options override it.
+        env: An environment's name.
+        learner: A learner's name.
+        shaper: Replaces the environment's default shaper. Repeat it for a chain.
+        buffer: Replaces the learner's default buffer.
+        steps: Steps of single copies to train for.
+        seed: Fixes everything random in training.
+        threads: CPU threads; 1 by default.
+        device: cpu, cuda, cuda:1 and so on.
+        out: A new folder; by default one under runs/.
+        init_from: A run folder or policy to fine-tune.
+        checkpoint_every: Time between saves; 60 by default.
+        overrides: Any setting, such as learner.batch_size=128. Can be repeated.
+    """
+    return _train(
+        lambda: marl_core.run(
+            config,
+            env=env,
+            learner=learner,
+            shapers=shaper,
+            buffer=buffer,
+            steps=_number(steps),
+            seed=_number(seed),
+            threads=_number(threads),
+            device=device,
+            out=out,
+            init_from=init_from,
+            checkpoint_every=checkpoint_every,
+            settings=parse_overrides(overrides),
+        ),
+        json,
+    )
+
+
+def resume(
+    folder: Path, /, *, steps: Whole = None, env: str | None = None, json: Json = False
+) -> int:
+    """Go on with a stopped run, or extend a finished one.
+
+    Args:
+        folder: The run's folder.
+        steps: A new, larger total. Schedules keep their original length.
+        env: The run's own environment again, where its name imports a module.
+    """
+    return _train(lambda: marl_core.resume(folder, steps=_number(steps), env=env), json)
+
+
+def evaluate(
+    policy: str,
+    /,
+    *,
+    env: str | None = None,
+    episodes: Whole = None,
+    seed: Whole = None,
+    record: Path | None = None,
+    device: str = "cpu",
+    overrides: Overrides = (),
+    json: Json = False,
+) -> None:
+    """Score a policy on episodes that no run has seen.
+
+    Args:
+        policy: A run folder (its latest policy), a policy file, or a name such as random.
+        env: By default, the one that the policy was trained on.
+        episodes: How many to play; 10 by default.
+        seed: Picks the episodes; 0 by default.
+        record: A new folder for trajectories and an animation.
+        device: Where a trained policy computes.
+        overrides: A setting under env, eval or policy. Can be repeated.
+    """
+    evaluation = marl_core.evaluate(
+        policy,
+        env=env,
+        episodes=_number(episodes),
+        seed=_number(seed),
+        record=record,
+        device=device,
+        settings=parse_overrides(overrides),
+    )
+    keys = (
+        "episodes",
+        "metrics",
+        "standard_errors",
+        "cut_off",
+        "privileged",
+        "seeds",
+        "per_episode",
+    )
+    if json:
+        _print_json({key: getattr(evaluation, key) for key in keys})
+    else:
+        output.show_evaluation(evaluation, record)
+
+
+def check(*names: str, overrides: Overrides = (), json: Json = False) -> int:
+    """Test components against the contracts. The exit status is 1 if any check fails.
+
+    Args:
+        names: Environments, wrappers, learners, buffers, shapers or policies.
+        overrides: A setting of theirs, such as kwargs.g=1.6. Can be repeated.
+    """
+    if not names:
+        raise marl_core.UsageError("Name a component to check. `marl-core list` shows them.")
+    from marl_core import testing  # needs an extra
+
+    findings = []
+    for finding in testing.findings(*names, settings=parse_overrides(overrides)):
+        findings.append(finding.to_data())
+        if not json:
+            output.show_finding(findings[-1])
+    failed = sum(not finding["passed"] for finding in findings)
+    _print_json(findings) if json else print(f"{len(findings) - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
+    try:
+        result, status = call(), 0
+    except marl_core.Interrupted as stop:
+        result, status = stop.result, 128 + stop.signal_number
+    if json:
+        _print_json({"folder": str(result.folder), **result.to_summary()})
+    else:
+        output.show_result(result)
+    return status
+
+
+def _number(text: str | None) -> Any:
+    return None if text is None else parse_value(text)
+
+
+def _print_json(value: object) -> None:
+    print(json_format.dumps(value, indent=2, default=str))

@@ -1,0 +1,112 @@
+"""Results, laid out for a person."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.table import Table
+
+from marl_core.terminal import number, stdout
+
+if TYPE_CHECKING:
+    from marl_core import Evaluation, RunResult
+
+
+def show_listings(listings: Sequence[Mapping[str, str]]) -> None:
+    if not listings:
+        stdout.print("Nothing of that kind is installed.")
+        return
+    rows = [
+        (c["kind"], c["name"], f"{c['package']} {c['version']}", c["summary"]) for c in listings
+    ]
+    _show_table(("kind", "name", "package", "summary"), rows)
+
+
+def show_description(about: Mapping[str, Any]) -> None:
+    stdout.print(f"{about['name']}: {about['summary']}", style="bold")
+    stdout.print(f"{about['kind']} from {about['package']} {about['version']}\n")
+    if "text" in about:
+        stdout.print(about["text"].rstrip())
+    facts = {
+        **about.get("spec", {}),
+        "examples": about.get("examples"),
+        "needs": about.get("needs"),
+        "run defaults": about.get("defaults") and json.dumps(about["defaults"]),
+        **{f"fits {kind}": names for kind, names in about.get("pairs_with", {}).items()},
+    }
+    for label, value in facts.items():
+        if value:
+            stdout.print(f"{label}: {', '.join(value) if isinstance(value, list) else value}")
+    if settings := about.get("settings"):
+        stdout.print()
+        _show_table(("setting", "default", "meaning"), map(_setting_row, settings))
+
+
+def _setting_row(setting: Mapping[str, Any]) -> tuple[str, str, str]:
+    default = "unset" if setting["default"] is None else json.dumps(setting["default"])
+    choices = f" It is {setting['type']}." if setting["type"].startswith("one of") else ""
+    return setting["name"], default, setting["doc"] + choices
+
+
+def show_result(result: RunResult) -> None:
+    folder, took = _quoted(result.folder), timedelta(seconds=round(result.seconds))
+    env = f" --env {shlex.quote(result.env)}" if result.env_imports_module else ""
+    if result.status != "finished":
+        stdout.print(f"Stopped and saved at step {result.step:,}. To go on:")
+        stdout.print(f"  marl-core resume {folder}{env}")
+        return
+    stdout.print(f"\nFinished {result.step:,} steps in {took}.", style="bold")
+    if (final := result.evaluation.get(result.score)) is not None and result.best_score is not None:
+        stdout.print(
+            f"Final {result.score} {number(final)}; "
+            f"best {number(result.best_score)} at step {result.best_step:,}."
+        )
+    following = {
+        "Score it on unseen episodes": f"eval {folder}{env} --episodes 100",
+        "Watch it": f"eval {folder}{env} --record {_quoted(result.folder / 'recording')}",
+        "Train it for longer": f"resume {folder}{env} --steps {2 * result.step}",
+    }
+    for purpose, command in following.items():
+        stdout.print(f"\n{purpose}:\n  marl-core {command}")
+
+
+def show_evaluation(evaluation: Evaluation, record: Path | None) -> None:
+    errors = evaluation.standard_errors
+    note = (
+        ", by a privileged policy that looks inside the environment"
+        if evaluation.privileged
+        else ""
+    )
+    stdout.print(f"{evaluation.episodes:,} episode{'s' * (evaluation.episodes != 1)}{note}")
+    rows = [
+        (name, number(mean), number(errors[name]) if name in errors else "-")
+        for name, mean in evaluation.metrics.items()
+    ]
+    _show_table(("metric", "mean", "standard error"), rows)
+    if record:
+        stdout.print(f"Recorded in {record}")
+
+
+def show_finding(finding: Mapping[str, Any]) -> None:
+    verdict, style = ("ok  ", None) if finding["passed"] else ("FAIL", "red")
+    stdout.print(f"{verdict} {finding['component']}: {finding['check']}", style=style)
+    for line in (finding["problem"] or "").splitlines():
+        stdout.print(f"       {line}")
+
+
+def _show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold", no_wrap=header != headers[-1])
+    for row in rows:
+        table.add_row(*row)
+    stdout.print(table, soft_wrap=False)
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))

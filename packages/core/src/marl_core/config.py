@@ -1,0 +1,180 @@
+"""A run's configuration, checked and with every default filled in."""
+
+import logging
+import shlex
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import attrs
+from attrs import field, frozen
+from attrs.validators import ge, le
+
+from marl_core.discovery import Component, Registry
+from marl_core.errors import UsageError, suggestion
+from marl_core.layers import Layer, merged
+from marl_core.settings import setting, settings_class, structure, unstructure
+
+log = logging.getLogger(__name__)
+
+MAX_COPIES = 65_536
+MAX_EPISODES = 1_000_000
+
+
+@frozen
+class Choice:
+    """A component, as the user named it, with its settings."""
+
+    name: str
+    settings: Any
+    component: Component = field(repr=False, eq=False)
+
+    @classmethod
+    def resolve(cls, registry: Registry, kind: str, table: object, section: str = "") -> "Choice":
+        """From a table that holds a `name` and any settings."""
+        section = section or kind
+        if not isinstance(table, Mapping) or not isinstance(table.get("name"), str):
+            raise UsageError(
+                f"No {kind} is named. Give --{kind} NAME, or a [{section}] table with "
+                f'name = "NAME". `marl-core list {kind}` shows the names.'
+            )
+        values = dict(table)
+        name = values.pop("name")
+        component = registry.find(kind, name)
+        return cls(name, structure(settings_class(component.load()), values, section), component)
+
+    @property
+    def label(self) -> str:
+        return f"the {self.component.kind} '{self.name}'"
+
+    @property
+    def cls(self) -> Any:
+        return self.component.load()
+
+    def build(self, *arguments: object) -> Any:
+        if self.component.is_family:
+            arguments = (*arguments, self.name.removeprefix(self.component.name))
+        return self.cls(self.settings, *arguments)
+
+    def to_table(self) -> Layer:
+        return {"name": self.name, **unstructure(self.settings)}
+
+
+@frozen(kw_only=True)
+class EvalConfig:
+    every: int = setting(5_000, "Steps between evaluations.", ge(1))
+    episodes: int = setting(10, "Episodes in each.", ge(1), le(MAX_EPISODES))
+    seed: int = setting(0, "Picks the episodes, whatever the run's own seed.", ge(0))
+    copies: int = setting(10, "Episodes played at once.", ge(1), le(MAX_COPIES))
+    max_steps: int = setting(10_000, "Cuts off episodes that have no horizon.", ge(1))
+    env: dict[str, Any] = setting({}, "Settings of the environment that differ in evaluation.")
+
+
+@frozen(kw_only=True)
+class LoopConfig:
+    steps: int = setting(100_000, "Steps of single copies to train for.", ge(1))
+    seed: int = setting(0, "Fixes everything random in training.", ge(0))
+    copies: int = setting(1, "Copies of the environment.", ge(1), le(MAX_COPIES))
+    threads: int = setting(1, "CPU threads of the learner.", ge(1), le(1024))
+    device: str = setting("cpu", "Where the learner computes.")
+    log_every: int = setting(1_000, "Steps between lines of metrics.", ge(1))
+    checkpoint_every: float = setting(60.0, "Seconds between saves.", ge(0))
+    init_from: str | None = setting(None, "A run folder or policy to start from.")
+    extended_from: tuple[int, ...] = setting((), "Earlier values of `steps`, set by `resume`.")
+    eval: EvalConfig = field(factory=EvalConfig)
+
+    def __attrs_post_init__(self) -> None:
+        if any(early >= late for early, late in pairwise((0, *self.ends))):
+            raise ValueError("'extended_from' must rise, and stay below 'steps'")
+
+    @property
+    def ends(self) -> tuple[int, ...]:
+        """Each length that the run has had. Schedules span the first."""
+        return (*self.extended_from, self.steps)
+
+
+@frozen(kw_only=True)
+class RunConfig(LoopConfig):
+    env: Choice
+    wrappers: tuple[Choice, ...]
+    shapers: tuple[Choice, ...] | None  # None until the environment has named its default
+    learner: Choice
+    buffer: Choice | None
+
+    @classmethod
+    def resolve(cls, registry: Registry, layer: Layer) -> "RunConfig":
+        """From plain data, laid over the learner's `defaults`."""
+        known = attrs.fields_dict(cls)
+        if unknown := [key for key in layer if key not in known]:
+            raise UsageError(f"There is no setting '{unknown[0]}'. {suggestion(unknown[0], known)}")
+        env = Choice.resolve(registry, "env", layer.get("env"))
+        learner = Choice.resolve(registry, "learner", layer.get("learner"))
+        layer = merged(getattr(learner.cls, "defaults", {}), layer)
+        loop_keys = attrs.fields_dict(LoopConfig)
+        loop = structure(LoopConfig, {k: v for k, v in layer.items() if k in loop_keys}, "")
+        return cls(
+            **attrs.asdict(loop, recurse=False),
+            env=env,
+            wrappers=resolve_list(registry, "wrapper", layer.get("wrappers", [])),
+            shapers=resolve_list(registry, "shaper", layer["shapers"])
+            if "shapers" in layer
+            else None,
+            learner=learner,
+            buffer=Choice.resolve(registry, "buffer", layer["buffer"])
+            if "buffer" in layer
+            else None,
+        )
+
+    @property
+    def eval_env(self) -> Choice:
+        values = merged(unstructure(self.env.settings), self.eval.env)
+        return attrs.evolve(
+            self.env, settings=structure(type(self.env.settings), values, "eval.env")
+        )
+
+    @property
+    def choices(self) -> list[Choice]:
+        every = (self.env, *self.wrappers, *(self.shapers or ()), self.learner, self.buffer)
+        return [choice for choice in every if choice]
+
+    def to_layer(self) -> Layer:
+        """What `config.toml` holds."""
+        layer: Layer = unstructure(
+            {key: getattr(self, key) for key in attrs.fields_dict(LoopConfig)}
+        )
+        layer["wrappers"] = [wrapper.to_table() for wrapper in self.wrappers]
+        layer["shapers"] = [shaper.to_table() for shaper in self.shapers or ()]
+        singles = {"env": self.env, "learner": self.learner, "buffer": self.buffer}
+        return layer | {key: choice.to_table() for key, choice in singles.items() if choice}
+
+
+def resolve_list(registry: Registry, kind: str, tables: object) -> tuple[Choice, ...]:
+    if not isinstance(tables, list):
+        raise UsageError(f"'{kind}s' must be a list: write each as a [[{kind}s]] table.")
+    return tuple(Choice.resolve(registry, kind, table, f"{kind}s") for table in tables)
+
+
+def renamed(registry: Registry, kind: str, table: object, name: str) -> Layer:
+    """A component's table under another name, with the settings that both have."""
+    if not isinstance(table, Mapping) or table.get("name", name) == name:
+        return {**(table if isinstance(table, Mapping) else {}), "name": name}
+    accepted = attrs.fields_dict(settings_class(registry.find(kind, name).load()))
+    if dropped := [key for key in table if key != "name" and key not in accepted]:
+        log.warning("The %s '%s' has no use for %s.", kind, name, ", ".join(dropped))
+    return {"name": name, **{key: value for key, value in table.items() if key in accepted}}
+
+
+def imports_module(registry: Registry, env_name: str) -> bool:
+    """Whether building this environment would import a module that its name gives."""
+    component = registry.find("env", env_name)
+    ask = getattr(component.load(), "imports_module", None)
+    return bool(ask and ask(env_name.removeprefix(component.name)))
+
+
+def refuse_unasked_import(registry: Registry, name: str) -> None:
+    """A stored name may not make us import a module: only the user's own word may."""
+    if imports_module(registry, name):
+        raise UsageError(
+            f"The stored environment imports a module, which runs its code. "
+            f"If you trust it, name it yourself: --env {shlex.quote(name)}"
+        )

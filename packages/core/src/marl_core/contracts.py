@@ -1,0 +1,236 @@
+"""The four contracts: Env, RewardShaper, Buffer and Learner.
+
+A step is a table with one row per agent. An environment runs many copies at once; each
+row knows its copy, and its parent row in the step before. Rows are sorted by copy, so a
+fixed team's table reshapes to `[copies, agents, ...]`.
+
+Nobody writes to an array that they were given or have handed out. The one exception is
+`state()`, which may share memory with a large buffer and holds until the next call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
+
+import numpy as np
+from attrs import field, frozen
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from gymnasium.spaces import Box, Discrete
+
+Array = NDArray[Any]
+State = dict[str, Any]
+"""Arrays, numbers, text and None, nested in lists and dicts."""
+Stats = Mapping[str, float]
+"""Numbers to log. Each name is averaged between two lines of `metrics.jsonl`."""
+BatchKind = Literal["transitions", "episodes", "rollouts"]
+
+
+@frozen(kw_only=True)
+class EnvSpec:
+    """What an environment's tables hold."""
+
+    observation: Box  # one row's features, [features]
+    action: Box | Discrete  # one row's action, [dimensions] or an index
+    team: int | None = 1  # rows per copy; None where that varies
+    observation_sizes: tuple[int, ...] | None = None  # by agent; the rest is zero padding
+    action_sizes: tuple[int, ...] | None = None  # by agent; the rest is ignored or masked
+    masked: bool = False
+    shared: Mapping[str, tuple[int | None, ...]] = field(factory=dict)  # None: axis varies
+    edge_features: int | None = None  # None: no edges
+    horizon: int | None = None  # no episode has more steps
+    signals: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()  # core adds "return" (all rows' rewards) and "length"
+    score: str = "return"  # the metric that picks the best policy
+    lower_is_better: tuple[str, ...] = ()
+    shaper: str | None = None  # used in training unless the user names others
+
+
+@frozen(kw_only=True, eq=False)
+class Observation:
+    """What every agent of every copy sees."""
+
+    features: Array  # [rows, features] float32
+    copy: Array  # [rows] int, sorted
+    active: Array  # [rows] bool; False for a dead unit or a finished rollout
+    running: Array  # [copies] bool; False from an episode's end until its reset
+    mask: Array | None = None  # [rows, actions] bool; may be narrower than the spec's count
+    shared: Mapping[str, Array] = field(factory=dict)  # each [copies, ...], such as "state"
+    edges: Array | None = None  # [edges, 2] int: sending row, receiving row
+    edge_features: Array | None = None  # [edges, edge features] float32
+
+    @property
+    def acting(self) -> Array:
+        """[rows] bool: the rows whose actions count. The others' are ignored."""
+        acting: Array = self.active & self.running[self.copy]
+        return acting
+
+
+@frozen(kw_only=True, eq=False)
+class Step:
+    """What one round of actions led to."""
+
+    observation: Observation  # for a copy that just ended, its final one
+    parent: Array  # [new rows] int: the row that each new row came from
+    reward: Array  # [old rows] float; zero where a row did not act
+    terminated: Array  # [copies] bool: ended on this step, with nothing to follow
+    truncated: Array  # [copies] bool: cut off on this step, so values bootstrap
+    signals: Mapping[str, Array] = field(factory=dict)  # raw material for shapers
+    metrics: Mapping[str, Array] = field(factory=dict)  # each [copies], read where one ended
+
+
+@frozen(kw_only=True, eq=False)
+class Transition:
+    """A step as a learner sees it, with shaped rewards."""
+
+    observation: Observation
+    action: Array  # [rows, dimensions] float32 or [rows] int
+    reward: Array  # [rows]
+    next_observation: Observation
+    parent: Array  # [next rows]
+    terminated: Array  # [copies]
+    truncated: Array  # [copies]
+    extras: Mapping[str, Array] = field(factory=dict)  # a learner's own, each [rows, ...]
+
+
+# A batch is one more table, in which each stored step stands as a copy of its own.
+
+
+@frozen(kw_only=True, eq=False)
+class Transitions(Transition):
+    """Steps drawn one by one."""
+
+    keys: Array  # [steps] int, for `Buffer.prioritise`
+    weights: Array  # [steps] float32: importance weights, all one for uniform draws
+
+
+@frozen(kw_only=True, eq=False)
+class Episodes(Transition):
+    """Whole episodes, end to end, without padding."""
+
+    lengths: Array  # [episodes] int
+    keys: Array  # [episodes] int
+    weights: Array  # [episodes] float32
+
+
+@frozen(kw_only=True, eq=False)
+class Rollouts(Transition):
+    """Steps of the current policy, with what followed them summed up."""
+
+    advantage: Array  # [rows] float32
+    value_target: Array  # [rows] float32
+
+
+@frozen(kw_only=True)
+class Context:
+    """What a learner, buffer, shaper or policy is told when it is built."""
+
+    spec: EnvSpec
+    copies: int = 1
+    seed: int = 0  # the component's own, and its only source of randomness
+    steps: int = 1  # what schedules span; a run that is extended goes past it
+    device: str = "cpu"
+    threads: int = 1
+
+
+class Stateful(Protocol):
+    def state(self) -> State:
+        """Everything that a newly built twin needs in order to go on identically."""
+
+    def restore(self, state: State) -> None: ...
+
+
+class Env(Stateful, Protocol):
+    """Built as `cls(settings, copies)`; a wrapper as `cls(settings, env)`."""
+
+    @property
+    def spec(self) -> EnvSpec: ...
+
+    def reset(self, seeds: Mapping[int, int]) -> Observation:
+        """Start an episode in each copy named, and return the table of all copies.
+
+        The first call names them all. An episode depends on its seed and actions alone.
+        """
+
+    def step(self, actions: Array) -> Step:
+        """Advance the running copies; those that have ended wait for `reset`.
+
+        An illegal action raises `IllegalActionError` and changes nothing.
+        """
+
+
+@runtime_checkable
+class Drawable(Protocol):
+    """An environment that can also draw itself."""
+
+    frame_rate: float
+
+    def draw(self, copy: int) -> Array:
+        """[height, width, 3] uint8. Raises `CannotDrawError` where that is impossible."""
+
+
+class RewardShaper(Stateful, Protocol):
+    """Built as `cls(settings, context)`."""
+
+    def shape(self, observation: Observation, step: Step) -> tuple[Array, Stats]:
+        """New rewards, [old rows]. `step.reward` comes from the shaper before this one."""
+
+
+class Buffer(Stateful, Protocol):
+    """Built as `cls(settings, context)`."""
+
+    @property
+    def kind(self) -> BatchKind: ...
+
+    def add(self, transition: Transition) -> None:
+        """Store the step of each copy that was running."""
+
+    def __len__(self) -> int:
+        """How many steps, or episodes, are ready to be drawn."""
+
+    def sample(self, size: int) -> Transitions | Episodes | Rollouts: ...
+
+    def prioritise(self, keys: Array, errors: Array) -> None:
+        """Hear how wrong the learner was on a batch. A uniform buffer ignores it."""
+
+
+class Policy(Protocol):
+    """Acts without the trainer. A heuristic is built as `cls(settings, context)`."""
+
+    @property
+    def memory_size(self) -> int: ...
+
+    def act(
+        self, observation: Observation, memory: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        """Actions and new memory. Memory is [rows, memory_size], and starts as zeros."""
+
+    def state(self) -> State:
+        """What a policy file holds."""
+
+
+class Learner(Stateful, Protocol):
+    """Built as `cls(settings, context, buffer)`. Core saves the buffer's state itself."""
+
+    def act(self, observation: Observation) -> Array:
+        """Actions for training, exploration included."""
+
+    def observe(self, transition: Transition) -> None: ...
+
+    def update(self) -> Stats:
+        """Make whatever updates are due. Called once after each `observe`."""
+
+    def can_save(self) -> bool:
+        """Whether `state` would be complete now. Logging and evaluation wait for it too."""
+
+    def policy(self) -> Policy:
+        """A snapshot, which later updates leave alone."""
+
+    def adopt(self, policy: Policy) -> None:
+        """Start from a saved policy, or raise `UsageError` saying why it doesn't fit."""
+
+    @staticmethod
+    def load_policy(settings: Any, context: Context, state: State) -> Policy:
+        """Rebuild a policy from its `state()`."""

@@ -1,0 +1,185 @@
+"""Finding plugins by entry point, and components by name."""
+
+import logging
+import pkgutil
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pluggy
+from attrs import evolve, frozen
+
+from marl_core.errors import UsageError, suggestion
+from marl_core.hooks import PROJECT, Hooks
+
+log = logging.getLogger(__name__)
+
+KINDS = ("env", "wrapper", "learner", "buffer", "shaper", "policy", "preset", "command")
+LOCAL = "local:"
+"""Starts the name of a class that was passed from Python, not installed."""
+
+
+@frozen
+class Component:
+    """One thing that a plugin offers.
+
+    `kind` is one of `KINDS`, or a kind of the plugin's own. `target` is "module:attribute",
+    or the path of a preset or trained policy. A name that ends in a colon is a family:
+    "maze:" serves "maze:small", and its class is given "small" as a last argument.
+    """
+
+    kind: str
+    name: str
+    target: str | Path | type
+    summary: str
+    examples: tuple[str, ...] = ()  # members of a family, for `check` and `describe`
+    package: str = ""  # this and the version are filled in by discovery
+    version: str = ""
+
+    @property
+    def is_family(self) -> bool:
+        return self.name.endswith(":")
+
+    @property
+    def instances(self) -> tuple[str, ...]:
+        """Names under which it can be built."""
+        return self.examples if self.is_family else (self.name,)
+
+    def listing(self) -> dict[str, str]:
+        return {
+            key: getattr(self, key) for key in ("kind", "name", "package", "version", "summary")
+        }
+
+    def serves(self, name: str) -> bool:
+        return name.startswith(self.name) if self.is_family else name == self.name
+
+    def load(self) -> Any:
+        """The class, function or path that `target` names."""
+        if not isinstance(self.target, str):
+            return self.target
+        try:
+            return pkgutil.resolve_name(self.target)
+        except Exception as error:
+            raise UsageError(
+                f"The {self.kind} '{self.name}' of {self.package} can't be loaded "
+                f"({_brief(error)}). Reinstall that package with its dependencies."
+            ) from error
+
+
+class Registry:
+    """The installed plugins. One that is broken is reported, and disables only itself."""
+
+    def __init__(self, classes: Iterable[type] = ()) -> None:
+        self.components: list[Component] = []
+        self._manager = pluggy.PluginManager(PROJECT)
+        self._manager.add_hookspecs(Hooks)
+        self._failed_hooks: set[tuple[str, str]] = set()
+        self._local: dict[str, type] = {}
+        for entry in sorted(metadata.entry_points(group=PROJECT), key=lambda e: e.value):
+            self._register(entry)
+        for cls in classes:
+            self.name_of(cls)
+
+    def _register(self, entry: metadata.EntryPoint) -> None:
+        assert entry.dist is not None
+        about = entry.dist.metadata
+        package, version = about["Name"], about["Version"]
+        label = f"{entry.name} ({package})"
+        try:
+            plugin = entry.load()
+            self._manager.register(plugin, label)
+            self._manager.check_pending()
+            self.components += [
+                evolve(component, package=package, version=version)
+                for component in getattr(plugin, "marl_components", tuple)()
+            ]
+        except (Exception, SystemExit) as error:
+            self._manager.unregister(name=label)
+            log.warning("The plugin %s is broken and was left out: %s", label, _brief(error))
+
+    def name_of(self, component: str | type) -> str:
+        """A component's name. A class is registered, under a local name, as it passes."""
+        if isinstance(component, str):
+            return component
+        if not isinstance(component, type):
+            raise UsageError(f"A component is given by name or as a class, not as {component!r}.")
+        name = LOCAL + component.__name__
+        self._local[name] = component
+        return name
+
+    def of_kind(self, kind: str) -> list[Component]:
+        return [component for component in self.components if component.kind == kind]
+
+    def matching(self, name: str, kinds: Iterable[str] | None = None) -> list[Component]:
+        """The components that answer to a name: at least one, and one of a kind at most."""
+        kinds = list(kinds or dict.fromkeys(component.kind for component in self.components))
+        if name.startswith(LOCAL):
+            return [self._find_local(kinds[0], name)]
+        candidates = [component for kind in kinds for component in self.of_kind(kind)]
+        found = [component for component in candidates if component.serves(name)]
+        if not found:
+            raise self._unknown(name, kinds[0] if len(kinds) == 1 else "component", candidates)
+        for kind in kinds:
+            if len(rivals := [c.package for c in found if c.kind == kind]) > 1:
+                raise UsageError(
+                    f"The {kind} '{name}' is offered by both {' and '.join(rivals)}. "
+                    "Uninstall one of them."
+                )
+        return found
+
+    def find(self, kind: str, name: str) -> Component:
+        return self.matching(name, [kind])[0]
+
+    def _find_local(self, kind: str, name: str) -> Component:
+        if name not in self._local:
+            raise UsageError(
+                f"The {kind} '{name}' was passed from Python and is not installed. "
+                f"Call this from Python too, with components=[{name.removeprefix(LOCAL)}]."
+            )
+        return Component(kind, name, self._local[name], "")
+
+    def _unknown(self, name: str, kind: str, candidates: list[Component]) -> UsageError:
+        if other := [component for component in self.components if component.serves(name)]:
+            return UsageError(f"'{name}' is of the kind {other[0].kind}; this needs: {kind}.")
+        known = [known for c in candidates for known in c.instances]
+        hint = suggestion(name, known)
+        if ":" not in name and kind == "env":
+            hint += "".join(
+                f" A task of {c.package} is written '{c.name}{name}'."
+                for c in candidates
+                if c.is_family
+            )
+        return UsageError(f"No {kind} named '{name}' is installed. {hint}")
+
+    def notify(self, hook: str, **arguments: object) -> dict[str, float]:
+        """Call a hook in every plugin, and gather the numbers that they return.
+
+        One that fails is reported, and is not called again.
+        """
+        stats: dict[str, float] = {}
+        for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
+            key = (implementation.plugin_name, hook)
+            if key in self._failed_hooks:
+                continue
+            try:
+                answer = implementation.function(*(arguments[n] for n in implementation.argnames))
+                stats |= {str(name): float(value) for name, value in (answer or {}).items()}
+            except Exception as error:
+                self._failed_hooks.add(key)
+                log.warning("The plugin %s failed in %s, which is now off: %s", *key, _brief(error))
+        return stats
+
+
+def list_components(kind: str | None = None) -> list[dict[str, str]]:
+    """The kind, name, package, version and summary of everything installed, or of one kind."""
+    components = Registry().components
+    kinds = list(dict.fromkeys([*KINDS, *(component.kind for component in components)]))
+    if kind is not None and kind not in kinds:
+        raise UsageError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
+    components.sort(key=lambda component: (kinds.index(component.kind), component.name))
+    return [component.listing() for component in components if kind in (None, component.kind)]
+
+
+def _brief(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

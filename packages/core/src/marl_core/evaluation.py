@@ -1,0 +1,90 @@
+"""Playing a policy for whole episodes, on the environment's own reward."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+
+from marl_core import finite
+from marl_core.contracts import Array, Env, Policy
+from marl_core.recording import Recorder
+from marl_core.tallies import EpisodeTally
+
+
+@frozen(kw_only=True)
+class Evaluation:
+    per_episode: list[dict[str, float]]
+    seeds: list[int]
+    cut_off: int  # episodes stopped at the step limit; they have only a return and a length
+    privileged: bool = False  # the policy could look inside the environment
+
+    @property
+    def episodes(self) -> int:
+        return len(self.per_episode)
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Each metric's mean."""
+        return {name: statistics.fmean(values) for name, values in self._columns().items()}
+
+    @property
+    def standard_errors(self) -> dict[str, float]:
+        """Of those means, over episodes. A single episode gives none."""
+        return {
+            name: statistics.stdev(values) / math.sqrt(len(values))
+            for name, values in self._columns().items()
+            if len(values) > 1
+        }
+
+    def _columns(self) -> dict[str, list[float]]:
+        columns: dict[str, list[float]] = {}
+        for episode in self.per_episode:
+            for name, value in episode.items():
+                columns.setdefault(name, []).append(value)
+        return columns
+
+
+def play(
+    env: Env,
+    policy: Policy,
+    seeds: Sequence[int],
+    *,
+    copies: int,
+    max_steps: int,
+    env_label: str,
+    recorder: Recorder | None = None,
+) -> Evaluation:
+    """One episode for each seed, in waves of `copies`, which is at most their number."""
+    rng = np.random.default_rng(seeds[0])
+    origin = f"{env_label} in evaluation"
+    episodes: list[dict[str, float]] = []
+    cut_off = 0
+    for first in range(0, len(seeds), copies):
+        wave = dict(enumerate(seeds[first : first + copies]))
+        observation = env.reset(wave)
+        finite.require_finite_observation(origin, observation)
+        memory: Array = np.zeros((len(observation.copy), policy.memory_size), np.float32)
+        tally = EpisodeTally(copies)
+        ended: dict[int, dict[str, float]] = {}
+        if recorder:
+            recorder.begin(first, wave, observation)
+        for _ in range(env.spec.horizon or max_steps):
+            actions, memory = policy.act(observation, memory, rng)
+            finite.require_finite("the policy in evaluation", {"action": actions})
+            step = env.step(actions)
+            finite.require_finite_step(origin, step)
+            ended |= tally.add(observation, step)
+            if recorder:
+                recorder.add(observation, actions, step)
+            observation, memory = step.observation, memory[step.parent]
+            if wave.keys() <= ended.keys():
+                break
+        cut_off += len(wave.keys() - ended.keys())
+        episodes += [ended.get(copy) or tally.close(copy) for copy in wave]
+        if recorder:
+            recorder.end()
+    for metrics in episodes:
+        finite.require_finite_stats(origin, metrics)
+    return Evaluation(per_episode=episodes, seeds=list(seeds), cut_off=cut_off)

@@ -1,0 +1,160 @@
+"""A run folder.
+
+Writing the checkpoint is the one step that commits progress. It holds the configuration,
+the best policy and the length of the metrics so far, so after a kill every other file can
+be brought back into line with it.
+"""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+import filelock
+import tomli_w
+from attrs import frozen
+
+from marl_core import archive
+from marl_core.contracts import State
+from marl_core.errors import UsageError
+from marl_core.layers import Layer, read_toml
+
+CONFIG = "config.toml"
+SUMMARY = "run.json"
+METRICS = "metrics.jsonl"
+CHECKPOINT = "checkpoint.safetensors"
+POLICY = "policy.safetensors"
+BEST = "best.safetensors"
+INITIAL = "initial.safetensors"
+LOCK = ".lock"
+
+Status = Literal["running", "finished", "interrupted", "failed"]
+
+
+@frozen(kw_only=True)
+class RunResult:
+    """A run as of its checkpoint. `run.json` holds the same, less the folder."""
+
+    folder: Path
+    status: Status
+    env: str
+    env_imports_module: bool  # then `resume` and `eval` must be given its name again
+    learner: str
+    step: int
+    seconds: float
+    score: str  # the metric that picks the best policy
+    lower_is_better: list[str]
+    evaluation: dict[str, float]  # the latest means, by metric
+    evaluation_step: int | None
+    best_score: float | None
+    best_step: int | None
+    versions: dict[str, str]
+    error: str | None = None
+
+    def to_summary(self) -> dict[str, Any]:
+        values = attrs.asdict(self, filter=lambda field, _: field.name != "folder")
+        return {"format": archive.FORMAT, **values}
+
+
+def read_summary(folder: Path) -> RunResult:
+    path = folder / SUMMARY
+    if not path.exists():
+        if (folder / CHECKPOINT).exists():
+            raise archive.damaged(path, "it is missing")
+        raise UsageError(f"There is no run in {folder}. Start one with `marl-core run`.")
+    try:
+        values = dict(json.loads(path.read_bytes()))
+        archive.require_known_format(path, values.pop("format", None))
+        return RunResult(folder=folder, **values)
+    except (OSError, ValueError, TypeError) as error:
+        raise archive.damaged(path, str(error)) from error
+
+
+def require_unused(folder: Path) -> None:
+    """A lock or a scratch folder is all that a run leaves if it dies before its first save."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Choose another --out.")
+    if folder.exists() and {entry.name for entry in folder.iterdir()} - {LOCK, archive.SCRATCH}:
+        remedy = ", or go on with `marl-core resume`" if (folder / CHECKPOINT).exists() else ""
+        raise UsageError(f"{folder} is already in use. Choose another --out{remedy}.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out. The system frees the lock however this one ends."""
+    lock = filelock.FileLock(folder / LOCK, blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout as error:
+        raise UsageError(f"Another process is using {folder}. Wait for it, or stop it.") from error
+    except OSError as error:
+        raise UsageError(f"{folder} can't be written to: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_checkpoint(folder: Path) -> State:
+    """The checkpoint, once the rest of the folder is found to agree with it."""
+    if (folder / SUMMARY).exists() or not (folder / CHECKPOINT).exists():
+        read_summary(folder)
+    checkpoint = archive.read_state(folder / CHECKPOINT, "checkpoint")
+    if checkpoint["trainer"]["step"] == 0 and not (folder / SUMMARY).exists():
+        return checkpoint  # killed in its first save, before the other files were written
+    read_summary(folder)
+    # A kill can come between the checkpoint and config.toml while a run is being extended.
+    stored, written = checkpoint["config"], read_toml(folder / CONFIG)
+    extended = written.get("steps") in stored["extended_from"]
+    keys = (stored.keys() | written.keys()) - ({"steps", "extended_from"} if extended else set())
+    if changed := sorted(key for key in keys if stored.get(key) != written.get(key)):
+        raise UsageError(
+            f"{folder / CONFIG} was changed after the run began ({', '.join(changed)}). Undo "
+            "that. To train longer use `resume --steps`; for other settings, `run --init-from`."
+        )
+    return checkpoint
+
+
+def write_config(folder: Path, layer: Layer) -> None:
+    archive.write_text(folder / CONFIG, tomli_w.dumps(layer))
+
+
+def write_summary(result: RunResult) -> None:
+    archive.write_text(result.folder / SUMMARY, json.dumps(result.to_summary(), indent=2) + "\n")
+
+
+class MetricsLog:
+    """`metrics.jsonl`, which only grows, except when a resumed run winds it back."""
+
+    def __init__(self, folder: Path, position: State | None = None) -> None:
+        self._path = folder / METRICS
+        self._size: int = position["size"] if position else 0
+        self._crc: int = position["crc32"] if position else 0
+        if self._size:
+            kept = self._path.read_bytes()[: self._size] if self._path.exists() else b""
+            if zlib.crc32(kept) != self._crc:
+                raise archive.damaged(self._path, "lines are missing or changed")
+
+    def rewind(self) -> None:
+        """Drop what came after the checkpoint; the run is about to write it again."""
+        with self._path.open("ab") as file:
+            file.truncate(self._size)
+
+    def append(self, line: Mapping[str, float]) -> None:
+        data = (json.dumps(line) + "\n").encode()
+        with self._path.open("ab") as file:
+            file.write(data)
+        self._size += len(data)
+        self._crc = zlib.crc32(data, self._crc)
+
+    def position(self) -> State:
+        """Where the log stands, once that much is safely on disk."""
+        if self._size:
+            with self._path.open("ab") as file:
+                os.fsync(file.fileno())
+        return {"size": self._size, "crc32": self._crc}

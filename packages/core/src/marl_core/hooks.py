@@ -1,0 +1,46 @@
+"""The hooks that a plugin may implement. An implementation takes only the arguments it uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import pluggy
+
+if TYPE_CHECKING:
+    from marl_core.config import RunConfig
+    from marl_core.contracts import Env, Policy, Stats
+    from marl_core.discovery import Component
+    from marl_core.folder import RunResult
+
+PROJECT = "marl_core"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+class Hooks(Protocol):
+    @hookspec
+    def marl_components(self) -> Iterable[Component]:
+        """Name what the plugin offers, without importing any of it."""
+
+    @hookspec
+    def marl_run_started(self, folder: Path, config: RunConfig, step: int) -> None:
+        """A run starts, or resumes from `step`; lines after that step will come again."""
+
+    @hookspec
+    def marl_evaluation(
+        self, folder: Path, step: int, policy: Policy, make_env: Callable[[int], Env]
+    ) -> Stats | None:
+        """A policy was evaluated. What this returns is logged beside the scores.
+
+        `make_env(copies)` builds an evaluation environment for the hook's own use.
+        """
+
+    @hookspec
+    def marl_metrics(self, folder: Path, line: Mapping[str, float]) -> None:
+        """A line was added to `metrics.jsonl`."""
+
+    @hookspec
+    def marl_run_ended(self, result: RunResult) -> None:
+        """A run finished, failed or was interrupted, and its folder is up to date."""

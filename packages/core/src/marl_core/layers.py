@@ -1,0 +1,80 @@
+"""Configuration as plain data: files, `KEY=VALUE` overrides, and how they stack."""
+
+import copy
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from marl_core.errors import UsageError
+
+Layer = dict[str, Any]
+
+MAX_FILE_BYTES = 1_000_000
+
+
+def read_toml(path: Path) -> Layer:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UsageError(f"{path} is too large for a configuration: the limit is 1 MB.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"{path} can't be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+
+
+def parse_value(text: str) -> Any:
+    """A value as TOML writes it. Anything else is text, so names need no quotes."""
+    try:
+        (value,) = tomllib.loads(f"value = {text}").values()
+    except ValueError:
+        # Python's spelling would otherwise reach a simulator as text, which is always true.
+        return {"True": True, "False": False}.get(text, text)
+    return value
+
+
+def parse_overrides(assignments: Iterable[str]) -> Layer:
+    """{"learner.batch_size": 128} from "learner.batch_size=128"."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise UsageError(
+                f"--set takes KEY=VALUE, such as learner.batch_size=128, not '{assignment}'."
+            )
+        overrides[key.strip()] = parse_value(text.strip())
+    return overrides
+
+
+def merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Layer:
+    """`upper` laid over `lower`. Tables merge; other values, lists included, are replaced."""
+    result = copy.deepcopy(dict(lower))
+    for key, value in upper.items():
+        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both_tables else copy.deepcopy(value)
+    return result
+
+
+def overridden(layer: Layer, overrides: Mapping[str, Any]) -> Layer:
+    """A layer with dotted keys set. In a list of components, a name picks the entry."""
+    result = copy.deepcopy(layer)
+    for dotted, value in overrides.items():
+        *parents, last = dotted.split(".")
+        node: Any = result
+        for part in parents:
+            if isinstance(node, list):
+                node = next(
+                    (e for e in node if isinstance(e, dict) and e.get("name") == part), None
+                )
+            elif isinstance(node, dict):
+                node = node.setdefault(part, [] if part in ("shapers", "wrappers") else {})
+        if not isinstance(node, dict):
+            raise UsageError(
+                f"'{dotted}' can't be set: '{'.'.join(parents)}' is not a table of this run. "
+                "A shaper or wrapper in use is reached by name, as in shapers.NAME.SETTING."
+            )
+        node.update(merged(node, {last: value}))
+    return result

@@ -1,0 +1,56 @@
+"""What a component needs of an environment, and why a pair doesn't fit."""
+
+from typing import Literal
+
+from attrs import frozen
+from gymnasium.spaces import Box
+
+from marl_core.contracts import BatchKind, EnvSpec
+
+
+@frozen(kw_only=True)
+class Needs:
+    """A component's `needs` attribute. The defaults accept every environment."""
+
+    actions: Literal["continuous", "discrete"] | None = None  # continuous implies bounded
+    team: Literal["single", "fixed"] | None = None
+    signals: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()
+    edges: bool = False
+    batches: BatchKind | None = None  # the kind of buffer that a learner draws from
+    lockstep: bool = False  # finished copies wait, and all reset together
+
+    def unmet_by(self, spec: EnvSpec) -> list[str]:
+        """Each need that the environment doesn't meet, as a phrase to follow "needs"."""
+        unmet = []
+        offered = "continuous" if isinstance(spec.action, Box) else "discrete"
+        if self.actions not in (None, offered):
+            unmet.append(f"{self.actions} actions, but these are {offered}")
+        elif self.actions and isinstance(spec.action, Box) and not spec.action.is_bounded():
+            unmet.append("actions with finite bounds, but these are unbounded")
+        if self.team == "single" and spec.team != 1:
+            unmet.append(f"a single agent, but there are {spec.team or 'many'}")
+        if self.team == "fixed" and spec.team is None:
+            unmet.append("a fixed team, but the number of agents varies")
+        unmet += [f"the signal '{name}'" for name in self.signals if name not in spec.signals]
+        unmet += [f"the shared array '{name}'" for name in self.shared if name not in spec.shared]
+        if self.edges and spec.edge_features is None:
+            unmet.append("edges between agents")
+        return unmet
+
+    def phrases(self) -> list[str]:
+        """The needs in words."""
+        stated = [
+            self.actions and f"{self.actions} actions",
+            self.team and {"single": "a single agent", "fixed": "a fixed team"}[self.team],
+            *(f"the signal '{name}'" for name in self.signals),
+            *(f"the shared array '{name}'" for name in self.shared),
+            "edges between agents" if self.edges else None,
+            self.batches and f"a buffer of {self.batches}",
+            "copies in lockstep" if self.lockstep else None,
+        ]
+        return [phrase for phrase in stated if phrase]
+
+
+def needs_of(component: object) -> Needs:
+    return getattr(component, "needs", Needs())

@@ -1,0 +1,90 @@
+"""Trained policies on disk. A file says which learner made it, and for what."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import frozen
+from gymnasium.spaces import Box, Discrete
+
+from marl_core import archive
+from marl_core.config import Choice
+from marl_core.contracts import Context, EnvSpec, Policy, State
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError
+from marl_core.folder import POLICY, read_summary
+from marl_core.layers import Layer
+
+
+@frozen(kw_only=True)
+class PolicyFile:
+    step: int
+    learner: Layer
+    env: Layer
+    eval_env: Layer  # the settings that differed in evaluation
+    wrappers: list[Layer]
+    spec: State
+    policy: State
+
+    def build(self, registry: Registry, device: str = "cpu", threads: int = 1) -> Policy:
+        learner = Choice.resolve(registry, "learner", self.learner)
+        context = Context(spec=self.env_spec, device=device, threads=threads)
+        policy: Policy = learner.cls.load_policy(learner.settings, context, self.policy)
+        return policy
+
+    @property
+    def env_spec(self) -> EnvSpec:
+        values: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in self.spec.items()
+        }
+        values["shared"] = {name: tuple(shape) for name, shape in values["shared"].items()}
+        for key in ("observation", "action"):
+            space = values[key]
+            values[key] = (
+                Discrete(space["n"]) if "n" in space else Box(**space, dtype=space["low"].dtype)
+            )
+        return EnvSpec(**values)
+
+
+def spec_state(spec: EnvSpec) -> State:
+    def space_state(space: Box | Discrete) -> State:
+        if isinstance(space, Box):
+            return {"low": np.array(space.low), "high": np.array(space.high)}
+        return {"n": int(space.n)}
+
+    spaces = {"observation": space_state(spec.observation), "action": space_state(spec.action)}
+    return attrs.asdict(spec, recurse=False) | spaces
+
+
+def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | None:
+    """From a run folder, a file or a shipped policy's name. None for a heuristic's name."""
+    path = Path(source)
+    if path.is_dir():
+        read_summary(path)
+        path /= POLICY
+    elif not path.exists():
+        if isinstance(source, Path) or len(path.parts) > 1 or path.suffix == ".safetensors":
+            raise UsageError(f"There is no run folder or policy file at {path}.")
+        target = registry.find("policy", source).target
+        if not isinstance(target, Path):
+            return None
+        path = target
+    return PolicyFile(**archive.read_state(path, "policy"))
+
+
+def require_policy_file(registry: Registry, source: str | Path) -> PolicyFile:
+    file = find_policy_file(registry, source)
+    if file is None:
+        raise UsageError(f"'{source}' is a heuristic. Name a run folder or a trained policy.")
+    return file
+
+
+def load_policy(
+    source: str | Path, *, device: str = "cpu", components: Iterable[type] = ()
+) -> Policy:
+    """The trained policy in a run folder or a file. No environment is built."""
+    registry = Registry(components)
+    return require_policy_file(registry, source).build(registry, device)

@@ -1,0 +1,104 @@
+"""`evaluate`: score a saved policy or a heuristic on held-out episodes."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from marl_core.assembly import build_env, require_fit, require_same_interface
+from marl_core.config import Choice, EvalConfig, refuse_unasked_import, resolve_list
+from marl_core.contracts import Context
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError
+from marl_core.evaluation import Evaluation, play
+from marl_core.layers import Layer, merged, overridden
+from marl_core.policy_files import find_policy_file
+from marl_core.recording import Recorder, require_empty
+from marl_core.seeds import HELD_OUT, episode_seeds
+from marl_core.settings import structure
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    policy: str | Path | type,
+    *,
+    env: str | type | None = None,
+    settings: Mapping[str, Any] | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    record: str | Path | None = None,
+    device: str = "cpu",
+    components: Iterable[type] = (),
+) -> Evaluation:
+    """Play a run's latest policy, a policy file, or a policy by name.
+
+    Args:
+        policy: A run folder, a policy file, an installed policy's name, or a class.
+        env: By default, the environment that the policy was trained on.
+        settings: Dotted keys under `env`, `eval` or, for a heuristic, `policy`.
+        episodes: How many to play; 10 by default.
+        seed: Picks the episodes. None of them is ever used in a run.
+        record: A new folder for trajectories and an animation.
+        device: Where a trained policy computes.
+        components: Classes that the run was given directly.
+    """
+    registry = Registry(components)
+    source = registry.name_of(policy) if isinstance(policy, type) else policy
+    file = find_policy_file(registry, source)
+    layer: Layer = {"policy": {"name": source}}
+    if file:
+        layer = {"env": merged(file.env, file.eval_env), "wrappers": file.wrappers}
+    if env is not None:
+        name = registry.name_of(env)
+        if not file or name != file.env["name"]:
+            layer["env"] = {"name": name}
+    elif file:
+        refuse_unasked_import(registry, file.env["name"])
+    sections = {"env", "eval", *layer}
+    given = {"eval.episodes": episodes, "eval.seed": seed}
+    layer = overridden(
+        layer, {**(settings or {}), **{k: v for k, v in given.items() if v is not None}}
+    )
+    if unknown := layer.keys() - sections:
+        raise UsageError(
+            f"'{min(unknown)}' can't be set in this evaluation. "
+            f"Settings go under: {', '.join(sorted(sections))}."
+        )
+    options = structure(EvalConfig, layer.get("eval", {}), "eval")
+    if options.env:
+        raise UsageError("In an evaluation, write env.KEY in place of eval.env.KEY.")
+    if record is not None:
+        require_empty(Path(record))
+
+    env_choice = Choice.resolve(registry, "env", layer.get("env"))
+    wrappers = resolve_list(registry, "wrapper", layer.get("wrappers", []))
+    copies = min(options.copies, options.episodes)
+    world = build_env(registry, env_choice, wrappers, copies)
+    privileged = False
+    if file:
+        require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
+        actor = file.build(registry, device)
+    else:
+        heuristic = Choice.resolve(registry, "policy", layer["policy"])
+        require_fit(registry, heuristic, env_choice.name, world.spec)
+        privileged = getattr(heuristic.cls, "privileged", False)
+        context = Context(spec=world.spec, copies=copies, seed=options.seed, device=device)
+        actor = heuristic.build(context, world) if privileged else heuristic.build(context)
+
+    evaluation = play(
+        world,
+        actor,
+        episode_seeds(options.seed, options.episodes, HELD_OUT),
+        copies=copies,
+        max_steps=options.max_steps,
+        env_label=env_choice.label,
+        recorder=None if record is None else Recorder(Path(record), world),
+    )
+    if evaluation.cut_off:
+        log.warning(
+            "%d episodes had not ended at eval.max_steps, and were cut off.", evaluation.cut_off
+        )
+    return evolve(evaluation, privileged=privileged)

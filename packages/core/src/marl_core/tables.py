@@ -1,0 +1,127 @@
+"""Building, splitting and checking tables of agents."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from marl_core.contracts import Array, EnvSpec, Observation
+from marl_core.errors import IllegalActionError
+
+
+def team_table(
+    features: Array,
+    running: Array,
+    *,
+    active: Array | None = None,
+    mask: Array | None = None,
+    shared: Mapping[str, Array] | None = None,
+) -> Observation:
+    """A fixed team's table, from arrays shaped [copies, agents, ...]. Nothing is copied."""
+    copies, agents = features.shape[:2]
+    rows = copies * agents
+    return Observation(
+        features=features.reshape(rows, -1),
+        copy=np.arange(copies).repeat(agents),
+        active=np.ones(rows, bool) if active is None else active.reshape(rows),
+        running=running,
+        mask=None if mask is None else mask.reshape(rows, -1),
+        shared=shared or {},
+    )
+
+
+def rows_of(observation: Observation, copy: int) -> slice:
+    """Where one copy's rows lie."""
+    start, stop = np.searchsorted(observation.copy, [copy, copy + 1])
+    return slice(int(start), int(stop))
+
+
+def select_copy(observation: Observation, copy: int) -> Observation:
+    """One copy's table, with its rows numbered from zero."""
+    rows = rows_of(observation, copy)
+    edges = edge_features = None
+    if observation.edges is not None and observation.edge_features is not None:
+        own = observation.copy[observation.edges[:, 0]] == copy
+        edges = observation.edges[own] - rows.start
+        edge_features = observation.edge_features[own]
+    return Observation(
+        features=observation.features[rows],
+        copy=np.zeros(rows.stop - rows.start, np.int64),
+        active=observation.active[rows],
+        running=observation.running[copy : copy + 1],
+        mask=None if observation.mask is None else observation.mask[rows],
+        shared={name: data[copy : copy + 1] for name, data in observation.shared.items()},
+        edges=edges,
+        edge_features=edge_features,
+    )
+
+
+def stack_copies(tables: Sequence[Observation]) -> Observation:
+    """One table from several of a single copy each: the inverse of `select_copy`."""
+    sizes = [len(table.copy) for table in tables]
+    starts = np.cumsum([0, *sizes[:-1]])
+
+    def joined(parts: Sequence[Array | None]) -> Array | None:
+        present = [part for part in parts if part is not None]
+        return np.concatenate(present) if present else None
+
+    return Observation(
+        features=np.concatenate([table.features for table in tables]),
+        copy=np.arange(len(tables)).repeat(sizes),
+        active=np.concatenate([table.active for table in tables]),
+        running=np.concatenate([table.running for table in tables]),
+        mask=joined([table.mask for table in tables]),
+        shared={
+            name: np.concatenate([table.shared[name] for table in tables])
+            for name in tables[0].shared
+        },
+        edges=joined(
+            [
+                None if table.edges is None else table.edges + start
+                for table, start in zip(tables, starts, strict=True)
+            ]
+        ),
+        edge_features=joined([table.edge_features for table in tables]),
+    )
+
+
+def random_actions(spec: EnvSpec, observation: Observation, rng: np.random.Generator) -> Array:
+    """A legal action for each row: uniform, or normal along an unbounded dimension."""
+    rows, space = len(observation.copy), spec.action
+    if isinstance(space, Discrete):
+        if observation.mask is None:
+            return rng.integers(space.n, size=rows)
+        draws = np.where(observation.mask, rng.random(observation.mask.shape), -1.0)
+        return np.asarray(draws.argmax(axis=1))
+    shape = (rows, *space.shape)
+    bounded = np.isfinite(space.low) & np.isfinite(space.high)
+    low, high = np.where(bounded, space.low, 0.0), np.where(bounded, space.high, 0.0)
+    actions = rng.uniform(low, high, shape)
+    if not bounded.all():
+        actions = np.where(bounded, actions, rng.standard_normal(shape))
+    return np.asarray(actions.astype(np.float32).clip(space.low, space.high))
+
+
+def check_actions(spec: EnvSpec, observation: Observation, actions: Array) -> None:
+    """Raise `IllegalActionError` unless every acting row's action is legal."""
+    space, mask = spec.action, observation.mask
+    shape = (len(observation.copy), *(space.shape or ()))
+    if actions.shape != shape:
+        raise IllegalActionError(f"Actions must have shape {shape}, not {actions.shape}.")
+    if isinstance(space, Discrete):
+        if actions.dtype.kind not in "iu":
+            raise IllegalActionError(f"Discrete actions must be integers, not {actions.dtype}.")
+        count = int(space.n) if mask is None else mask.shape[1]
+        legal = (actions >= 0) & (actions < count)
+        if mask is not None:
+            legal &= mask[np.arange(len(actions)), np.where(legal, actions, 0)]
+    else:
+        within = np.isfinite(actions) & (actions >= space.low) & (actions <= space.high)
+        legal = within.all(axis=1)
+    if not legal.all() and (wrong := np.flatnonzero(~legal & observation.acting)).size:
+        row = wrong[0]
+        allowed = space if mask is None else np.flatnonzero(mask[row]).tolist()
+        raise IllegalActionError(
+            f"Action {actions[row]} of row {row} (copy {observation.copy[row]}) "
+            f"is not in {allowed}."
+        )

@@ -1,0 +1,56 @@
+"""Running sums: each episode's metrics, and the means between two lines of the log."""
+
+import numpy as np
+
+from marl_core.contracts import Observation, State, Stats, Step
+
+
+class EpisodeTally:
+    """Adds each copy's return and length to the environment's own metrics."""
+
+    def __init__(self, copies: int) -> None:
+        self._returns = np.zeros(copies)
+        self._lengths = np.zeros(copies, np.int64)
+
+    def add(self, observation: Observation, step: Step) -> dict[int, dict[str, float]]:
+        """Count a step. Gives the metrics of the episodes that it ended, by copy."""
+        self._returns += np.bincount(observation.copy, step.reward, len(self._returns))
+        self._lengths += observation.running
+        return {
+            int(copy): self.close(copy) | {k: float(v[copy]) for k, v in step.metrics.items()}
+            for copy in np.flatnonzero(step.terminated | step.truncated)
+        }
+
+    def close(self, copy: int) -> dict[str, float]:
+        totals = {"return": float(self._returns[copy]), "length": float(self._lengths[copy])}
+        self._returns[copy] = self._lengths[copy] = 0
+        return totals
+
+    def state(self) -> State:
+        return {"returns": self._returns, "lengths": self._lengths}
+
+    def restore(self, state: State) -> None:
+        self._returns, self._lengths = state["returns"].copy(), state["lengths"].copy()
+
+
+class Means:
+    def __init__(self) -> None:
+        self._totals: dict[str, list[float]] = {}  # name: [sum, count]
+
+    def add(self, stats: Stats, prefix: str = "") -> None:
+        for name, value in stats.items():
+            total = self._totals.setdefault(prefix + name, [0.0, 0])
+            total[0] += float(value)
+            total[1] += 1
+
+    def take(self) -> dict[str, float]:
+        """The means so far, after which counting starts afresh."""
+        means = {name: total / count for name, (total, count) in sorted(self._totals.items())}
+        self._totals = {}
+        return means
+
+    def state(self) -> State:
+        return {name: list(total) for name, total in self._totals.items()}
+
+    def restore(self, state: State) -> None:
+        self._totals = {name: list(total) for name, total in state.items()}

@@ -1,0 +1,104 @@
+"""What every check works with: a subject, a generated case, and ways to compare results."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import frozen
+
+from marl_core import archive
+from marl_core.assembly import build_env
+from marl_core.config import Choice
+from marl_core.contracts import Context, Env, State
+from marl_core.discovery import Registry
+
+
+class ContractError(AssertionError):
+    """A component broke a contract."""
+
+
+@frozen(kw_only=True)
+class Subject:
+    """A component with one choice of settings, and the environment that it is tried on."""
+
+    registry: Registry
+    choice: Choice
+    env: Choice
+    wrappers: tuple[Choice, ...] = ()
+
+    def make_env(self, copies: int) -> Env:
+        return build_env(self.registry, self.env, self.wrappers, copies)
+
+    def build(self, env: Env, copies: int, seed: int) -> Any:
+        context = Context(spec=env.spec, copies=copies, seed=seed, steps=100)
+        if getattr(self.choice.cls, "privileged", False):
+            return self.choice.build(context, env)
+        return self.choice.build(context)
+
+
+@frozen(kw_only=True)
+class Case:
+    copies: int
+    seed: int
+    steps: int  # calls of `Env.step`
+
+
+Check = Callable[[Subject, Case], None]
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ContractError(problem)
+
+
+def require_same(expected: object, found: object, problem: str, *, exact: bool = True) -> None:
+    """Without `exact`, floats may differ by the rounding that another batch size brings."""
+    if where := _difference(expected, found, "", exact):
+        raise ContractError(f"{problem} The first difference: {where}.")
+
+
+@contextmanager
+def unchanged(by: str, **values: object) -> Iterator[None]:
+    before = deepcopy(values)
+    yield
+    require_same(before, values, f"{by} wrote to what it was given. Work on a copy.")
+
+
+def through_disk(state: State) -> State:
+    """A state as a checkpoint gives it back."""
+    tree, arrays = archive.flatten(state)
+    return archive.unflatten(json.loads(json.dumps(tree)), deepcopy(arrays))
+
+
+def _difference(a: Any, b: Any, path: str, exact: bool) -> str | None:
+    if attrs.has(type(a)) and type(a) is type(b):
+        a, b = attrs.asdict(a, recurse=False), attrs.asdict(b, recurse=False)
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        if a.keys() != b.keys():
+            return f"{path} has the keys {list(b)}, not {list(a)}"
+        parts = [(a[key], b[key], f"{path}.{key}".lstrip(".")) for key in a]
+    elif isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        if len(a) != len(b):
+            return f"{path} has {len(b)} entries, not {len(a)}"
+        parts = [(x, y, f"{path}[{i}]") for i, (x, y) in enumerate(zip(a, b, strict=True))]
+    else:
+        return _leaf_difference(np.asarray(a), np.asarray(b), path, exact)
+    return next(filter(None, (_difference(*part, exact) for part in parts)), None)
+
+
+def _leaf_difference(a: Any, b: Any, path: str, exact: bool) -> str | None:
+    if (a.shape, a.dtype.kind) != (b.shape, b.dtype.kind):
+        return f"{path} is {b.dtype}{list(b.shape)}, not {a.dtype}{list(a.shape)}"
+    if a.dtype.kind == "f":
+        tolerance = 0 if exact else 1e-5
+        same = np.isclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True)
+    else:
+        same = np.asarray(a == b)
+    if same.all():
+        return None
+    index = tuple(np.argwhere(~same)[0].tolist())
+    return f"{path}{list(index) or ''} is {b[index]}, not {a[index]}"

@@ -1,0 +1,175 @@
+"""The contract of a learner, tried in core's own trainer."""
+
+from copy import deepcopy
+from typing import Any
+
+from attrs import evolve
+
+from marl_core.assembly import Parts, assemble
+from marl_core.config import RunConfig
+from marl_core.contracts import Array, Context, Learner, Observation, Policy, State, Transition
+from marl_core.evaluation import play
+from marl_core.testing.cases import Case, Subject, require, require_same, through_disk
+from marl_core.testing.policy_checks import (
+    follow,
+    require_independent_copies,
+    require_inputs_unchanged,
+)
+from marl_core.testing.toy import SOLVED
+from marl_core.trainer import Trainer
+
+LEARNING_STEPS = 1_000
+"""Steps allowed for solving a toy, unless the learner's `check_steps` says otherwise."""
+_PATIENCE = 10_000
+
+
+def _parts(subject: Subject, seed: int, **loop: int) -> Parts:
+    layer = {"env": subject.env.to_table(), "learner": subject.choice.to_table(), "seed": seed}
+    return assemble(subject.registry, RunConfig.resolve(subject.registry, layer | loop))
+
+
+def _trainer(subject: Subject, case: Case) -> Trainer:
+    return Trainer(
+        _parts(subject, case.seed, copies=case.copies, steps=2 * case.steps * case.copies)
+    )
+
+
+def _train(trainer: Trainer, rounds: int) -> Trainer:
+    """At least `rounds` steps of the environment, and on until the learner can save."""
+    for _ in range(rounds):
+        trainer.advance()
+    for _ in range(_PATIENCE):
+        if trainer.parts.learner.can_save():
+            break
+        trainer.advance()
+    require(trainer.parts.learner.can_save(), f"`can_save` stayed false for {_PATIENCE:,} steps.")
+    return trainer
+
+
+def _outcome(trainer: Trainer) -> State:
+    """The policy is compared as well, since it shows what `state` leaves out."""
+    return through_disk({"policy": trainer.parts.learner.policy().state(), **trainer.state()})
+
+
+def _behaviour(subject: Subject, policy: Policy, case: Case) -> object:
+    return follow(subject.make_env(case.copies), policy, case)
+
+
+def actions_are_legal(subject: Subject, case: Case) -> None:
+    trainer = _train(_trainer(subject, case), case.steps)
+    _behaviour(subject, trainer.parts.learner.policy(), case)
+
+
+def seeds_repeat(subject: Subject, case: Case) -> None:
+    first, second = (_outcome(_train(_trainer(subject, case), case.steps)) for _ in range(2))
+    require_same(first, second, "The same seed gave another run. Draw only from `context.seed`.")
+
+
+def copies_are_independent(subject: Subject, case: Case) -> None:
+    case = evolve(case, copies=max(case.copies, 2))
+    policy = _train(_trainer(subject, case), case.steps).parts.learner.policy()
+    require_independent_copies(lambda: (subject.make_env(case.copies), policy), case)
+
+
+class _Watched:
+    """A learner, with a note of everything that it is given or hands out."""
+
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        self.originals: list[object] = []
+        self.shared: list[object] = []
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._learner, name)
+
+    def _note(self, value: Any) -> Any:
+        self.originals.append(deepcopy(value))
+        self.shared.append(value)
+        return value
+
+    def act(self, observation: Observation) -> Array:
+        actions: Array = self._note(self._learner.act(self._note(observation)))
+        return actions
+
+    def observe(self, transition: Transition) -> None:
+        self._learner.observe(self._note(transition))
+
+
+def inputs_are_not_mutated(subject: Subject, case: Case) -> None:
+    parts = _parts(subject, case.seed, copies=case.copies)
+    watched: Any = _Watched(parts.learner)
+    _train(Trainer(evolve(parts, learner=watched)), case.steps)
+    require_same(
+        watched.originals,
+        watched.shared,
+        "The learner wrote to an array that it shares. Work on a copy.",
+    )
+    require_inputs_unchanged(subject.make_env(case.copies), parts.learner.policy(), case)
+
+
+def state_restores_exactly(subject: Subject, case: Case) -> None:
+    original, twin = _train(_trainer(subject, case), case.steps), _trainer(subject, case)
+    twin.restore(through_disk(original.state()))
+    require_same(
+        _outcome(_train(original, case.steps)),
+        _outcome(_train(twin, case.steps)),
+        "A restored twin went on differently. Something is missing from `state` or `restore`.",
+    )
+
+
+def policies_are_snapshots(subject: Subject, case: Case) -> None:
+    watched, undisturbed = (_train(_trainer(subject, case), case.steps) for _ in range(2))
+    policy = watched.parts.learner.policy()
+    before = through_disk(policy.state()), _behaviour(subject, policy, case)
+    watched.state()
+    require_same(
+        _outcome(_train(undisturbed, 10)),
+        _outcome(_train(watched, 10)),
+        "Evaluating or saving changed what the learner did next.",
+    )
+    after = through_disk(policy.state()), _behaviour(subject, policy, case)
+    require_same(before, after, "A policy changed as training went on. Give it its own weights.")
+
+
+def policies_load_and_are_adopted(subject: Subject, case: Case) -> None:
+    parts = _train(_trainer(subject, case), case.steps).parts
+    policy, choice = parts.learner.policy(), subject.choice
+    loaded = choice.cls.load_policy(
+        choice.settings, Context(spec=parts.env.spec), through_disk(policy.state())
+    )
+    expected = _behaviour(subject, policy, case)
+    require_same(expected, _behaviour(subject, loaded, case), "A loaded policy acts differently.")
+    heir = _parts(subject, case.seed + 1).learner
+    heir.adopt(loaded)
+    require_same(
+        expected, _behaviour(subject, heir.policy(), case), "An adopted policy acts differently."
+    )
+
+
+def learns(subject: Subject, case: Case) -> None:
+    steps = getattr(subject.choice.cls, "check_steps", LEARNING_STEPS)
+    trainer = Trainer(_parts(subject, case.seed, steps=steps))
+    while trainer.step < steps:
+        _train(trainer, 1)
+    policy = trainer.parts.learner.policy()
+    evaluation = play(
+        subject.make_env(25), policy, range(50), copies=25, max_steps=100, env_label="the toy"
+    )
+    quality = evaluation.metrics["quality"]
+    require(
+        quality >= SOLVED,
+        f"After {steps:,} steps on a toy task the mean reward is {quality:.2f}, below {SOLVED}. If "
+        "the updates are right, give the class faster `check_settings` or more `check_steps`.",
+    )
+
+
+CHECKS = (
+    actions_are_legal,
+    seeds_repeat,
+    copies_are_independent,
+    inputs_are_not_mutated,
+    state_restores_exactly,
+    policies_are_snapshots,
+    policies_load_and_are_adopted,
+    learns,
+)

@@ -1,0 +1,174 @@
+"""Running the checks of a component's kind on generated cases."""
+
+import traceback
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import hypothesis
+from attrs import frozen
+from hypothesis import strategies as st
+
+from marl_core.config import Choice
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError, suggestion
+from marl_core.layers import overridden
+from marl_core.needs import needs_of
+from marl_core.testing import (
+    buffer_checks,
+    env_checks,
+    learner_checks,
+    policy_checks,
+    shaper_checks,
+)
+from marl_core.testing.cases import Case, Check, ContractError, Subject
+from marl_core.testing.toy import ToyEnv, toys_for
+
+CHECKS: dict[str, Sequence[Check]] = {
+    "env": env_checks.CHECKS,
+    "wrapper": env_checks.CHECKS,
+    "shaper": shaper_checks.CHECKS,
+    "buffer": buffer_checks.CHECKS,
+    "learner": learner_checks.CHECKS,
+    "policy": policy_checks.CHECKS,
+}
+_EXAMPLES = {"learner": 3, "env": 6}
+_USUAL_EXAMPLES = 12
+_SHORT, _LONGEST = 40, 1_000
+
+
+@frozen(kw_only=True)
+class Finding:
+    component: str
+    kind: str
+    check: str
+    problem: str | None  # None if it passed
+
+    def to_data(self) -> dict[str, Any]:
+        return attrs.asdict(self) | {"passed": self.problem is None}
+
+
+def check(
+    *components: str | type, kind: str | None = None, settings: Mapping[str, Any] | None = None
+) -> None:
+    """Raise `ContractError` unless the components pass every check: a plugin's whole test."""
+    problems = [
+        f"{finding.component}: {finding.check}: {finding.problem}"
+        for finding in findings(*components, kind=kind, settings=settings)
+        if finding.problem
+    ]
+    if problems:
+        raise ContractError("\n".join(problems))
+
+
+def findings(
+    *components: str | type,
+    kind: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    only: Collection[str] | None = None,
+) -> Iterator[Finding]:
+    """Each check's result, as it comes. A class needs its `kind`; `only` names checks."""
+    if kind is None and not all(isinstance(component, str) for component in components):
+        raise UsageError("Say what kind a class is, as in check(MyEnv, kind='env').")
+    if kind is not None and kind not in CHECKS:
+        raise UsageError(f"There is no contract for the kind '{kind}'. {suggestion(kind, CHECKS)}")
+    registry = Registry()
+    groups = []
+    for name in map(registry.name_of, components):
+        for component in registry.matching(name, [kind] if kind else CHECKS):
+            if isinstance(component.target, Path):
+                raise UsageError(f"'{name}' is a trained policy. Check the learner that made it.")
+            for instance in component.instances if name == component.name else [name]:
+                groups.append(_subjects(registry, component.kind, instance, settings or {}))
+    for subjects in groups:
+        choice = subjects[0].choice
+        for one in CHECKS[choice.component.kind]:
+            title = one.__name__.replace("_", " ")
+            if only is None or title in only:
+                problem = _run(one, subjects)
+                yield Finding(
+                    component=choice.name, kind=choice.component.kind, check=title, problem=problem
+                )
+
+
+def _subjects(
+    registry: Registry, kind: str, name: str, overrides: Mapping[str, Any]
+) -> list[Subject]:
+    """The component under each of its `check_settings`, on each environment that suits it."""
+    cls = registry.find(kind, name).load()
+    envs = getattr(cls, "check_envs", None) or [
+        {"name": registry.name_of(ToyEnv), **toy} for toy in toys_for(needs_of(cls))
+    ]
+    subjects = []
+    for values in getattr(cls, "check_settings", [{}]):
+        choice = Choice.resolve(registry, kind, overridden({**values, "name": name}, overrides))
+        worlds = [choice] if kind == "env" else [Choice.resolve(registry, "env", e) for e in envs]
+        wrappers = (choice,) if kind == "wrapper" else ()
+        subjects += [
+            Subject(registry=registry, choice=choice, env=w, wrappers=wrappers) for w in worlds
+        ]
+    return subjects
+
+
+def _run(one: Check, subjects: Sequence[Subject]) -> str | None:
+    """Hypothesis looks for a small failure; then each subject gets one long case."""
+    latest: list[tuple[Subject, Case]] = []
+    horizons = [_horizon(subject) for subject in subjects]
+
+    def attempt(subject: Subject, case: Case) -> None:
+        latest[:] = [(subject, case)]
+        one(subject, case)
+
+    generated = hypothesis.settings(
+        max_examples=_EXAMPLES.get(subjects[0].choice.component.kind, _USUAL_EXAMPLES),
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )(
+        hypothesis.given(
+            st.sampled_from(subjects),
+            st.builds(
+                Case,
+                copies=st.integers(1, 3),
+                seed=st.integers(0, 2**31),
+                steps=st.integers(1, _SHORT),
+            ),
+        )(attempt)
+    )
+    try:
+        if one is not learner_checks.learns:
+            generated()
+        for subject, horizon in zip(subjects, horizons, strict=True):
+            attempt(subject, Case(copies=2, seed=0, steps=_SHORT + horizon))
+    except Exception as error:
+        return _explain(error, *latest[0])
+    return None
+
+
+def _horizon(subject: Subject) -> int:
+    """Steps enough to see an episode end. A task that can't be built is the user's to mend."""
+    try:
+        return min(subject.make_env(1).spec.horizon or _LONGEST, _LONGEST)
+    except UsageError:
+        raise
+    except Exception:
+        return 0  # the check itself will meet this error, and report it
+
+
+def _explain(error: BaseException, subject: Subject, case: Case) -> str:
+    while isinstance(error, BaseExceptionGroup):  # hypothesis groups failures that don't repeat
+        error = error.exceptions[0]
+    problem = str(error)
+    if not isinstance(error, ContractError):
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        problem = (
+            f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
+        )
+    where = "" if subject.env is subject.choice else f", on {subject.env.to_table()}"
+    return (
+        f"{problem}\nSeen with copies={case.copies}, seed={case.seed}, steps={case.steps}{where}."
+    )

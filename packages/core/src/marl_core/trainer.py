@@ -1,0 +1,109 @@
+"""One step of training, for every learner and environment."""
+
+import attrs
+import numpy as np
+
+from marl_core import archive, finite
+from marl_core.assembly import Parts
+from marl_core.contracts import Array, Observation, State, Step, Transition
+from marl_core.needs import needs_of
+from marl_core.seeds import TRAINING, derive_seed
+from marl_core.tallies import EpisodeTally, Means
+
+
+class Trainer:
+    """Moves data between the components. It knows nothing of files or clocks."""
+
+    def __init__(self, parts: Parts) -> None:
+        config = parts.config
+        self.parts = parts
+        self.step = 0
+        self.episodes = 0
+        self.means = Means()
+        self._tally = EpisodeTally(config.copies)
+        self._seeds = np.random.default_rng(derive_seed(config.seed, "episodes"))
+        self._lockstep = needs_of(config.learner.cls).lockstep
+        self._env_label, self._learner_label = config.env.label, config.learner.label
+        self._observation = self._reset(np.arange(config.copies))
+
+    def advance(self) -> None:
+        """Act, step, shape, observe, update, and restart what has ended."""
+        learner, observation = self.parts.learner, self._observation
+        actions = learner.act(observation)
+        finite.require_finite(self._learner_label, {"action": actions})
+        step = self.parts.env.step(actions)
+        self.step += int(observation.running.sum())
+        finite.require_finite_step(self._env_label, step)
+        for metrics in self._tally.add(observation, step).values():
+            finite.require_finite_stats(self._env_label, metrics)
+            self.means.add(metrics, "train/")
+            self.episodes += 1
+
+        learner.observe(as_transition(observation, actions, self._shaped(observation, step)))
+        stats = learner.update()
+        finite.require_finite_stats(self._learner_label, stats)
+        self.means.add(stats)
+
+        self._observation = step.observation
+        waiting = ~step.observation.running
+        if waiting.all() if self._lockstep else waiting.any():
+            self._observation = self._reset(np.flatnonzero(waiting))
+
+    def _shaped(self, observation: Observation, step: Step) -> Step:
+        for choice, shaper in zip(self.parts.config.shapers or (), self.parts.shapers, strict=True):
+            reward, stats = shaper.shape(observation, step)
+            finite.require_finite(choice.label, {"reward": reward})
+            finite.require_finite_stats(choice.label, stats)
+            self.means.add(stats)
+            step = attrs.evolve(step, reward=reward)
+        return step
+
+    def _reset(self, copies: Array) -> Observation:
+        seeds = self._seeds.integers(*TRAINING, size=len(copies))
+        observation = self.parts.env.reset(dict(zip(copies.tolist(), seeds.tolist(), strict=True)))
+        finite.require_finite_observation(self._env_label, observation)
+        return observation
+
+    def state(self) -> State:
+        parts = self.parts
+        learner = parts.learner.state()
+        # A bad gradient spoils the weights one update before any loss shows it.
+        finite.require_finite(self._learner_label, archive.flatten(learner)[1])
+        return {
+            "step": self.step,
+            "episodes": self.episodes,
+            "means": self.means.state(),
+            "tally": self._tally.state(),
+            "seeds": self._seeds.bit_generator.state,
+            "observation": attrs.asdict(self._observation),
+            "env": parts.env.state(),
+            "shapers": [shaper.state() for shaper in parts.shapers],
+            "buffer": None if parts.buffer is None else parts.buffer.state(),
+            "learner": learner,
+        }
+
+    def restore(self, state: State) -> None:
+        parts = self.parts
+        self.step, self.episodes = state["step"], state["episodes"]
+        self.means.restore(state["means"])
+        self._tally.restore(state["tally"])
+        self._seeds.bit_generator.state = state["seeds"]
+        self._observation = Observation(**state["observation"])
+        parts.env.restore(state["env"])
+        for shaper, saved in zip(parts.shapers, state["shapers"], strict=True):
+            shaper.restore(saved)
+        if parts.buffer is not None:
+            parts.buffer.restore(state["buffer"])
+        parts.learner.restore(state["learner"])
+
+
+def as_transition(observation: Observation, actions: Array, step: Step) -> Transition:
+    return Transition(
+        observation=observation,
+        action=actions,
+        reward=step.reward,
+        next_observation=step.observation,
+        parent=step.parent,
+        terminated=step.terminated,
+        truncated=step.truncated,
+    )

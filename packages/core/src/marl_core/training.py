@@ -1,0 +1,228 @@
+"""`run` and `resume`."""
+
+import itertools
+import logging
+import re
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from marl_core import folder
+from marl_core.assembly import assemble, require_same_interface
+from marl_core.config import LoopConfig, RunConfig, refuse_unasked_import, renamed
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError
+from marl_core.folder import RunResult
+from marl_core.layers import Layer, merged, overridden, read_toml
+from marl_core.loop import Loop
+from marl_core.policy_files import PolicyFile, require_policy_file
+from marl_core.progress import Progress
+from marl_core.settings import structure
+from marl_core.versions import versions_of
+
+log = logging.getLogger(__name__)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped a run, which was saved first."""
+
+    def __init__(self, result: RunResult, signal_number: int) -> None:
+        super().__init__(f"saved at step {result.step:,} in {result.folder}; `resume` goes on")
+        self.result, self.signal_number = result, signal_number
+
+
+def run(
+    config: str | Path | Mapping[str, Any] | None = None,
+    *,
+    env: str | type | None = None,
+    learner: str | type | None = None,
+    buffer: str | type | None = None,
+    shapers: Sequence[str | type] | None = None,
+    wrappers: Sequence[str | type] | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    init_from: str | Path | None = None,
+    checkpoint_every: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    progress: bool = True,
+    components: Iterable[type] = (),
+) -> RunResult:
+    """Train in a new folder.
+
+    `config` is a preset's name, a TOML file, or the same as a mapping. The named arguments
+    override it, and `settings`, with dotted keys such as "learner.batch_size", override
+    them. A component is a name or a class. `components` are classes that `config` or the
+    `init_from` policy refer to.
+    """
+    registry = Registry(components)
+    layer = _read_config(registry, config)
+    for kind, component in {"env": env, "learner": learner, "buffer": buffer}.items():
+        if component is not None:
+            layer[kind] = renamed(registry, kind, layer.get(kind), registry.name_of(component))
+    for key, chain in {"shapers": shapers, "wrappers": wrappers}.items():
+        if chain is not None:
+            layer[key] = [{"name": registry.name_of(component)} for component in chain]
+    given = {
+        "steps": steps,
+        "seed": seed,
+        "threads": threads,
+        "device": device,
+        "init_from": None if init_from is None else str(init_from),
+        "checkpoint_every": checkpoint_every,
+    }
+    layer |= {key: value for key, value in given.items() if value is not None}
+    layer = overridden(layer, settings or {})
+    initial = None
+    if isinstance(layer.get("init_from"), str):
+        initial = require_policy_file(registry, layer["init_from"])
+        layer = _inherit(registry, initial, layer) | {"init_from": folder.INITIAL}
+
+    resolved = RunConfig.resolve(registry, layer)
+    if out is not None:
+        folder.require_unused(Path(out))
+    parts = assemble(registry, resolved)
+    if initial:
+        require_same_interface(initial.env_spec, parts.env.spec, f"'{resolved.env.name}'")
+        parts.learner.adopt(initial.build(registry, resolved.device, resolved.threads))
+    path = _new_folder(resolved) if out is None else Path(out)
+    loop = Loop(registry, parts, path)
+    with folder.locked(path):
+        folder.require_unused(path)
+        return _run_until_stopped(loop, progress)
+
+
+def resume(
+    path: str | Path,
+    *,
+    steps: int | None = None,
+    env: str | type | None = None,
+    progress: bool = True,
+    components: Iterable[type] = (),
+) -> RunResult:
+    """Go on from a run's checkpoint, exactly as if it had never stopped.
+
+    `steps` is a new, larger total. `env` confirms a stored environment that imports a
+    module. `components` are the classes that the run was given directly.
+    """
+    path, registry = Path(path), Registry(components)
+    if not (path / folder.CHECKPOINT).exists():
+        folder.read_summary(path)
+    with folder.locked(path):
+        checkpoint = folder.read_checkpoint(path)
+        stored_env = checkpoint["config"]["env"]["name"]
+        if env is None:
+            refuse_unasked_import(registry, stored_env)
+        elif registry.name_of(env) != stored_env:
+            raise UsageError(
+                f"This run trains on '{stored_env}'. To carry its policy to another "
+                "environment, use `marl-core run --init-from`."
+            )
+        config = RunConfig.resolve(registry, _extended(checkpoint["config"], steps))
+        _warn_of_other_versions(checkpoint["versions"], config)
+        loop = Loop(registry, assemble(registry, config), path, checkpoint)
+        del checkpoint  # it holds a second copy of the buffer
+        return _run_until_stopped(loop, progress)
+
+
+def _read_config(registry: Registry, source: str | Path | Mapping[str, Any] | None) -> Layer:
+    if source is None or isinstance(source, Mapping):
+        return merged({}, source or {})
+    path = Path(source)
+    is_name = source == path.name and path.suffix != ".toml" and not path.is_file()
+    if is_name:
+        path = registry.find("preset", path.name).load()
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder. Name a TOML file, or use `marl-core resume`.")
+    layer = read_toml(path)
+    initial = layer.get("init_from")
+    if isinstance(initial, str) and (path.parent / initial).exists():
+        layer["init_from"] = str(path.parent / initial)
+    return layer
+
+
+def _inherit(registry: Registry, initial: PolicyFile, layer: Layer) -> Layer:
+    """What a fine-tuning run doesn't say comes from the policy that it starts from."""
+
+    def named(kind: str) -> str | None:
+        table = layer.get(kind)
+        return table.get("name") if isinstance(table, dict) else None
+
+    learner_name = named("learner") or initial.learner["name"]
+    base: Layer = {"learner": renamed(registry, "learner", initial.learner, learner_name)}
+    if named("env") is None:
+        refuse_unasked_import(registry, initial.env["name"])
+    if named("env") in (None, initial.env["name"]):
+        base |= {
+            "env": initial.env,
+            "wrappers": initial.wrappers,
+            "eval": {"env": initial.eval_env},
+        }
+    return merged(base, layer)
+
+
+def _extended(layer: Layer, steps: int | None) -> Layer:
+    if steps is None:
+        return layer
+    steps = structure(LoopConfig, {"steps": steps}, "").steps
+    if steps == layer["steps"]:
+        return layer
+    if steps < layer["steps"]:
+        raise UsageError(
+            f"--steps is the run's new total, so it must be above its {layer['steps']:,}."
+        )
+    return layer | {"steps": steps, "extended_from": [*layer["extended_from"], layer["steps"]]}
+
+
+def _warn_of_other_versions(stored: Mapping[str, str], config: RunConfig) -> None:
+    current = versions_of(choice.component.package for choice in config.choices)
+    if changes := [
+        f"{name} {version} is now {current[name]}"
+        for name, version in stored.items()
+        if current.get(name, version) != version
+    ]:
+        log.warning("Results may differ from an unbroken run's: %s.", ", ".join(changes))
+
+
+def _new_folder(config: RunConfig) -> Path:
+    stem = re.sub(r"[^\w.-]+", "-", f"{config.learner.name}-{config.env.name}-seed{config.seed}")
+    Path("runs").mkdir(exist_ok=True)
+    for attempt in itertools.count(1):
+        path = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
+        with suppress(FileExistsError):
+            path.mkdir()
+            break
+    return path
+
+
+def _run_until_stopped(loop: Loop, progress: bool) -> RunResult:
+    with _deferred_signals() as received:
+        result = loop.run(lambda: bool(received), Progress(progress))
+    if received:
+        raise Interrupted(result, received[0])
+    return result
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM, for the loop to act on. A second Ctrl-C stops at once."""
+    received: list[int] = []
+
+    def note(number: int, _frame: object) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    previous = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

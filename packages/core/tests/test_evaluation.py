@@ -1,0 +1,133 @@
+import attrs
+import numpy as np
+import pytest
+from core_samples import CLASSES, LinearPolicy, train
+from PIL import Image
+
+import marl_core
+from marl_core import CannotDrawError, Evaluation, UsageError, recording
+from marl_core.builtin.random_policy import RandomPolicy
+from marl_core.testing import ToyEnv
+
+
+def test_means_and_standard_errors():
+    evaluation = Evaluation(per_episode=[{"x": 1.0}, {"x": 2.0}, {"x": 6.0}], seeds=[], cut_off=0)
+    assert evaluation.metrics == {"x": 3.0}
+    assert evaluation.standard_errors == {"x": pytest.approx((7 / 3) ** 0.5)}
+
+
+def test_episodes_depend_on_the_seed_and_not_on_their_grouping(tmp_path):
+    train(tmp_path)
+
+    def returns(episodes, copies, seed=0):
+        result = marl_core.evaluate(
+            tmp_path,
+            episodes=episodes,
+            seed=seed,
+            settings={"eval.copies": copies},
+            components=CLASSES,
+        )
+        return [episode["return"] for episode in result.per_episode]
+
+    assert returns(7, copies=3) == pytest.approx(returns(9, copies=9)[:7])
+    assert returns(7, copies=3) != pytest.approx(returns(7, copies=3, seed=1))
+
+
+def test_memory_follows_parents():
+    class Remembering(RandomPolicy):
+        memory_size = 1
+
+        def act(self, observation, memory, rng):
+            recalled.append((memory[:, 0], observation.features[:, 0]))
+            return super().act(observation, observation.features[:, :1], rng)
+
+    class Traced(ToyEnv):
+        def step(self, actions):
+            step = super().step(actions)
+            parents.append(step.parent)
+            return step
+
+    recalled, parents = [], []
+    marl_core.evaluate(Remembering, env=Traced, settings={"env.splitting": True})
+    assert not recalled[0][0].any()
+    assert len(recalled[-1][0]) > len(recalled[0][0])
+    for (_, seen), parent, (memory, _) in zip(recalled, parents, recalled[1:], strict=False):
+        np.testing.assert_array_equal(memory, seen[parent])
+
+
+def test_an_oracle_is_handed_the_environment_and_labelled():
+    class Oracle(LinearPolicy):
+        privileged = True
+
+        def __init__(self, settings, context, env):
+            super().__init__(np.eye(3), env.spec)
+
+    evaluation = marl_core.evaluate(Oracle, env=ToyEnv)
+    assert evaluation.privileged
+    assert evaluation.metrics["quality"] == pytest.approx(1)
+    assert not marl_core.evaluate("random", env=ToyEnv).privileged
+
+
+def test_episodes_without_a_horizon_are_cut_off_and_counted(caplog):
+    class Endless(ToyEnv):
+        def __init__(self, settings, copies):
+            super().__init__(settings, copies)
+            self.spec = attrs.evolve(self.spec, horizon=None)
+
+    evaluation = marl_core.evaluate("random", env=Endless, settings={"eval.max_steps": 2})
+    assert evaluation.cut_off == sum("quality" not in e for e in evaluation.per_episode) > 0
+    assert max(episode["length"] for episode in evaluation.per_episode) == 2
+    assert "cut off" in caplog.text
+
+
+def test_a_recording_replays_in_the_environment(tmp_path):
+    form = {"actions": "discrete", "agents": 2, "splitting": True, "edges": True}
+    settings = {"env": form, "eval.copies": 2}
+    evaluation = marl_core.evaluate(
+        "random", env=ToyEnv, episodes=3, settings=settings, record=tmp_path
+    )
+    assert len(list(tmp_path.iterdir())) == 3
+    for index, episode in enumerate(evaluation.per_episode):
+        saved = np.load(tmp_path / f"episode-{index:04}.npz")
+        env = marl_core.make_env(ToyEnv, 1, form)
+        tables = [env.reset({0: int(saved["seed"])})]
+        steps = [env.step(a) for a in np.split(saved["action"], np.cumsum(saved["rows"])[:-2])]
+        tables += [step.observation for step in steps]
+        np.testing.assert_array_equal(
+            saved["observation"], np.concatenate([t.features for t in tables])
+        )
+        np.testing.assert_array_equal(saved["parent"], np.concatenate([s.parent for s in steps]))
+        np.testing.assert_array_equal(saved["edges"], np.concatenate([t.edges for t in tables]))
+        assert saved["reward"].sum() == episode["return"]
+    with pytest.raises(UsageError, match="already in use"):
+        marl_core.evaluate("random", env=ToyEnv, record=tmp_path)
+
+
+class Clock(ToyEnv):
+    frame_rate = 10.0
+
+    def draw(self, copy):
+        return np.full((4, 4, 3), 30 * self._games[copy]["time"], np.uint8)
+
+
+@pytest.mark.parametrize(("limit", "stride"), [(300, 1), (4, 2)])
+def test_an_animation_shows_the_first_episode(tmp_path, monkeypatch, limit, stride):
+    monkeypatch.setattr(recording, "MAX_FRAMES", limit)
+    seed = next(
+        s
+        for s in range(50)
+        if marl_core.evaluate("random", env=Clock, seed=s).per_episode[0]["length"] == 6
+    )
+    marl_core.evaluate("random", env=Clock, seed=seed, record=tmp_path)
+    with Image.open(tmp_path / "episode-0000.gif") as animation:
+        assert (animation.n_frames, animation.info["duration"]) == (6 // stride + 1, 100 * stride)
+
+
+def test_trajectories_are_kept_when_drawing_fails(tmp_path, caplog):
+    class Blind(Clock):
+        def draw(self, copy):
+            raise CannotDrawError("No screen.")
+
+    marl_core.evaluate("random", env=Blind, episodes=1, record=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["episode-0000.npz"]
+    assert "No screen." in caplog.text
