@@ -1,0 +1,3 @@
+from .env import GymEnv, GymSettings
+
+__all__ = ["GymEnv", "GymSettings"]

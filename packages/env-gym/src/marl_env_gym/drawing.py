@@ -1,0 +1,49 @@
+"""Pictures of a task, from a second simulator that follows the first."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from marl_core import Array, CannotDrawError, missing_extra
+from marl_env_gym.simulator import Simulator
+from marl_env_gym.tasks import PACKAGE
+
+
+class Painter:
+    """Keeps rendering, which is slow and may need a display, out of the simulators that count."""
+
+    def __init__(self, make_rendering: Callable[[], gymnasium.Env[Any, Any]]) -> None:
+        self._make = make_rendering
+        self._twin: Simulator | None = None
+        self._followed: list[Array] | None = None
+
+    def draw(self, simulator: Simulator) -> Array:
+        if "rgb_array" not in simulator.task.metadata.get("render_modes", ()):
+            raise CannotDrawError("The task has no 'rgb_array' render mode.")
+        try:
+            twin = self._catch_up(simulator)
+            frame: Any = twin.task.render()
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise CannotDrawError(str(missing_extra("Drawing", PACKAGE, "draw"))) from error
+        except Exception as error:
+            raise CannotDrawError(
+                f"The task could not be drawn ({type(error).__name__}: {error}). "
+                "Without a display, MuJoCo tasks need MUJOCO_GL=egl or MUJOCO_GL=osmesa."
+            ) from error
+        if not np.array_equal(twin.features, simulator.features):
+            raise CannotDrawError(
+                "The task doesn't repeat, so a picture would show another episode."
+            )
+        return np.array(frame, np.uint8)
+
+    def _catch_up(self, simulator: Simulator) -> Simulator:
+        self._twin = self._twin or Simulator(self._make, rebuild=True)
+        if self._followed is not simulator.actions:  # each episode has a list of its own
+            assert simulator.seed is not None
+            self._twin.reset(simulator.seed)
+            self._followed = simulator.actions
+        for action in simulator.actions[len(self._twin.actions) :]:
+            self._twin.step(action)
+        return self._twin

@@ -1,0 +1,82 @@
+"""From a task's name to a Gymnasium environment, or to what must be installed first."""
+
+import importlib
+import importlib.util
+import sys
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from marl_core import UsageError, missing_extra, suggestion
+
+PACKAGE = "marl-env-gym"
+
+_SUITES = {  # namespace: the extra, the modules that it brings, the module that registers tasks
+    "dm_control": ("dm-control", ("dm_control", "shimmy"), "shimmy"),
+    "metaworld": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
+    "metaworld-sparse": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
+}
+_SIMULATORS = {  # where a built-in task's code lies: the extra, and the module that it brings
+    "gymnasium.envs.mujoco": ("mujoco", "mujoco"),
+    "gymnasium.envs.box2d": ("box2d", "Box2D"),
+}
+
+
+def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
+    """`task` is "ID", or "module:ID" for a module that registers the task."""
+    module, _, task_id = task.rpartition(":")
+    if module:
+        _import_own(module)
+    elif suite := _SUITES.get(task_id.partition("/")[0]):
+        extra, needed, registrar = suite
+        _require(task, extra, *needed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="glfw")  # no display; only drawing needs one
+            importlib.import_module(registrar)
+    if task_id not in gymnasium.registry:
+        known = [f"gym:{name}" for name in gymnasium.registry]
+        raise UsageError(
+            f"Gymnasium has no task '{task_id}'. {suggestion(f'gym:{task_id}', known)} "
+            "A task that another module registers is written gym:MODULE:ID."
+        )
+    spec = gymnasium.registry[task_id]
+    for place, (extra, module) in _SIMULATORS.items():
+        if str(spec.entry_point).startswith(place):
+            _require(task, extra, module)
+    return spec
+
+
+def make_task(
+    spec: gymnasium.envs.registration.EnvSpec,
+    max_episode_steps: int | None,
+    kwargs: Mapping[str, Any],
+) -> gymnasium.Env[Any, Any]:
+    try:
+        return gymnasium.make(spec, max_episode_steps, disable_env_checker=True, **kwargs)
+    except Exception as error:
+        given = f" with env.kwargs {dict(kwargs)}" if kwargs else ""
+        reason = str(error).partition(" was raised from the environment creator")[0]
+        raise UsageError(
+            f"'{spec.id}' could not be made{given}. {type(error).__name__}: {reason}"
+        ) from error
+
+
+def _require(task: str, extra: str, *modules: str) -> None:
+    if not all(importlib.util.find_spec(module) for module in modules):
+        raise missing_extra(f"'gym:{task}'", PACKAGE, extra)
+
+
+def _import_own(module: str) -> None:
+    # `python` finds modules in the current folder, and an installed command doesn't.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        raise UsageError(
+            f"The module '{module}' could not be imported ({type(error).__name__}: {error}). "
+            "Install it, or run from the folder that holds it."
+        ) from error
