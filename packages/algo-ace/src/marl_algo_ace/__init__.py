@@ -1,0 +1,5 @@
+"""Soft actor-critic, and ACE: SAC with causality-aware entropy and soft resets."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

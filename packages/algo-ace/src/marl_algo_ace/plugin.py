@@ -1,0 +1,30 @@
+"""Registration."""
+
+from pathlib import Path
+
+from marl_core import Component, hookimpl
+
+PRESETS = {
+    "ace-demo": "ACE on Reacher, in about a minute",
+    "ace-cheetah": "ACE on HalfCheetah for 100,000 steps",
+    "ace-drawer": "ACE on Meta-World's drawer-close for 50,000 steps",
+    "ace-paper": "The ACE authors' settings, for a GPU",
+}
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    folder = Path(__file__).parent / "presets"
+    return [
+        Component("learner", "sac", "marl_algo_ace.sac:Sac", "Soft actor-critic"),
+        Component(
+            "learner",
+            "ace",
+            "marl_algo_ace.ace:Ace",
+            "SAC with causality-aware entropy and soft resets",
+        ),
+        *(
+            Component("preset", name, folder / f"{name}.toml", text)
+            for name, text in PRESETS.items()
+        ),
+    ]

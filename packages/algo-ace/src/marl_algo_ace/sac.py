@@ -1,0 +1,219 @@
+"""Soft actor-critic (Haarnoja et al., 2018)."""
+
+import copy
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl_algo_ace import losses
+from marl_algo_ace.config import SacSettings
+from marl_algo_ace.networks import Networks, sizes
+from marl_algo_ace.policy import ActionScale, SacPolicy
+from marl_algo_common import (
+    module_state,
+    optimiser_state,
+    prepare_torch,
+    require_memory,
+    restore_module,
+    restore_optimiser,
+    soft_update,
+)
+from marl_core import (
+    Array,
+    Buffer,
+    Context,
+    Needs,
+    Observation,
+    Policy,
+    State,
+    Stats,
+    Transition,
+    Transitions,
+    UsageError,
+    random_actions,
+)
+
+QUICK = {
+    "hidden": [32, 32],
+    "batch_size": 32,
+    "warmup_steps": 20,
+    "learning_rate": 3e-3,
+    "discount": 0.5,
+}
+
+
+class Sac:
+    Settings: ClassVar[type] = SacSettings
+    needs = Needs(actions="continuous", team="single", batches="transitions")
+    defaults: ClassVar[dict[str, Any]] = {"buffer": {"name": "replay"}}
+    check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
+        QUICK,
+        QUICK
+        | {
+            "updates_per_step": 0.7,
+            "actor_interval": 2,
+            "auto_temperature": False,
+            "temperature": 0.05,
+        },
+    )
+
+    def __init__(self, settings: SacSettings, context: Context, buffer: Buffer) -> None:
+        self._settings, self._spec, self._buffer = settings, context.spec, buffer
+        self._device = prepare_torch(context)
+        _require_room(settings, context)
+        self._dimensions = sizes(context.spec)[1]
+        self._scale = ActionScale(context.spec)
+        self._rng = np.random.default_rng(context.seed)
+        self._networks = Networks(settings, context.spec, context.seed).to(self._device)
+        self._target = copy.deepcopy(self._networks.critic).requires_grad_(False)
+        self._critic_parameters: list[Tensor] = list(self._networks.critic.parameters())
+        self._target_parameters: list[Tensor] = list(self._target.parameters())
+        groups: dict[str, list[Tensor]] = {
+            "critic": self._critic_parameters,
+            "actor": [*self._networks.actor.parameters(), self._networks.log_temperature],
+        }
+        self._optimisers = {
+            name: torch.optim.Adam(parameters, settings.learning_rate, fused=True)
+            for name, parameters in groups.items()
+        }
+        self._steps = self._updates = 0
+        self._adopted = False
+
+    def act(self, observation: Observation) -> Array:
+        if self._steps < self._settings.warmup_steps and not self._adopted:
+            return random_actions(self._spec, observation, self._rng)
+        with torch.no_grad():
+            mean, log_std = self._networks.actor(self._tensor(observation.features))
+            action = torch.addcmul(mean, log_std.exp(), self._noise(len(mean))).tanh()
+        return self._scale.to_env(action.cpu().numpy())
+
+    def observe(self, transition: Transition) -> None:
+        self._buffer.add(transition)
+        self._steps += int(transition.observation.running.sum())
+
+    def update(self) -> Stats:
+        settings = self._settings
+        due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
+        stats: dict[str, float] = {}
+        while self._updates < due and len(self._buffer):
+            self._updates += 1
+            batch = self._buffer.sample(settings.batch_size)
+            assert isinstance(batch, Transitions)
+            features = self._tensor(batch.observation.features)
+            stats |= self._update_critic(features, batch)
+            if self._updates % settings.actor_interval == 0:
+                stats |= self._update_actor(features)
+        return stats
+
+    def _update_critic(self, features: Tensor, batch: Transitions) -> Stats:
+        with torch.no_grad():
+            next_features = self._tensor(batch.next_observation.features)
+            next_actions, next_log_density = self._sample(next_features)
+            target = losses.critic_target(
+                self._tensor(batch.reward),
+                self._tensor(batch.terminated),
+                self._target(next_features, next_actions),
+                next_log_density,
+                self._networks.log_temperature.exp(),
+                self._settings.discount,
+            )
+        values = self._networks.critic(features, self._tensor(self._scale.to_unit(batch.action)))
+        errors = values - target[:, None]
+        loss = losses.critic_loss(errors, self._tensor(batch.weights))
+        self._descend(loss, "critic")
+        self._buffer.prioritise(batch.keys, errors.detach().abs().mean(dim=1).cpu().numpy())
+        return {"loss/critic": loss.item(), "sac/q": values.detach().mean().item()}
+
+    def _update_actor(self, features: Tensor) -> Stats:
+        """The actor and the temperature take a step, and the targets follow the critics."""
+        log_temperature = self._networks.log_temperature
+        temperature = log_temperature.detach().exp()
+        actions, log_density = self._sample(features)
+        values = self._networks.critic(features, actions, frozen=True)
+        loss = losses.actor_loss(values, log_density, temperature)
+        total = loss
+        if self._settings.auto_temperature:  # the two losses share no weights, so one step serves
+            total = loss + losses.temperature_loss(log_temperature, log_density, self._dimensions)
+        self._descend(total, "actor")
+        soft_update(self._target_parameters, self._critic_parameters, self._settings.target_rate)
+        return {
+            "loss/actor": loss.item(),
+            "sac/entropy": -log_density.detach().mean().item(),
+            "sac/temperature": temperature.item(),
+        }
+
+    def _sample(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self._networks.actor(features)
+        noise = self._noise(len(features))
+        return losses.squashed_sample(mean, log_std, noise, self._networks.entropy_weights)
+
+    def _descend(self, loss: Tensor, group: str) -> None:
+        optimiser = self._optimisers[group]
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        optimiser.step()
+
+    def _noise(self, rows: int) -> Tensor:
+        """From NumPy, so that one generator serves every device and saves as plain data."""
+        return self._tensor(self._rng.standard_normal((rows, self._dimensions), np.float32))
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    def can_save(self) -> bool:
+        return True
+
+    def policy(self) -> SacPolicy:
+        return SacPolicy(copy.deepcopy(self._networks), self._spec)
+
+    def adopt(self, policy: Policy) -> None:
+        """Take the actor, the critics and a tuned temperature. The actor plays the warm-up."""
+        if not isinstance(policy, SacPolicy):
+            raise UsageError("sac and ace can start only from a policy of sac or ace.")
+        own = module_state(self._networks)
+        kept = ["entropy_weights"] + (
+            [] if self._settings.auto_temperature else ["log_temperature"]
+        )
+        restore_module(self._networks, policy.state() | {name: own[name] for name in kept})
+        self._target.load_state_dict(self._networks.critic.state_dict())
+        self._adopted = True
+
+    @staticmethod
+    def load_policy(settings: SacSettings, context: Context, state: State) -> SacPolicy:
+        networks = Networks(settings, context.spec, context.seed).to(prepare_torch(context))
+        restore_module(networks, state)
+        return SacPolicy(networks, context.spec)
+
+    def state(self) -> State:
+        return {
+            "networks": module_state(self._networks),
+            "target": module_state(self._target),
+            "optimisers": {name: optimiser_state(o) for name, o in self._optimisers.items()},
+            "rng": self._rng.bit_generator.state,
+            "steps": self._steps,
+            "updates": self._updates,
+            "adopted": self._adopted,
+        }
+
+    def restore(self, state: State) -> None:
+        restore_module(self._networks, state["networks"])
+        restore_module(self._target, state["target"])
+        for name, optimiser in self._optimisers.items():
+            restore_optimiser(optimiser, state["optimisers"][name])
+        self._rng.bit_generator.state = state["rng"]
+        self._steps, self._updates = state["steps"], state["updates"]
+        self._adopted = state["adopted"]
+
+
+def _require_room(settings: SacSettings, context: Context) -> None:
+    """Roughly: three networks with gradients and moments, and their activations on a batch."""
+    widths = (sum(sizes(context.spec)), *settings.hidden)
+    weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
+    require_memory(
+        4 * (14 * weights + 6 * settings.batch_size * sum(widths)),
+        "An update",
+        "Lower learner.hidden or learner.batch_size.",
+    )

@@ -1,0 +1,19 @@
+"""Where torch computes."""
+
+import torch
+
+from marl_core import Context, UsageError
+
+
+def prepare_torch(context: Context) -> torch.device:
+    """Set the process's thread count, on which CPU results depend, and try the device."""
+    torch.set_num_threads(context.threads)
+    try:
+        device = torch.device(context.device)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0][:120]
+        raise UsageError(
+            f"The device '{context.device}' can't be used ({reason}). Try --device cpu."
+        ) from error
+    return device

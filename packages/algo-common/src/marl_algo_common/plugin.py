@@ -1,0 +1,15 @@
+"""Registration."""
+
+from marl_core import Component, hookimpl
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    return [
+        Component(
+            "buffer",
+            "replay",
+            "marl_algo_common.replay:Replay",
+            "Uniform replay of the latest transitions",
+        ),
+    ]

@@ -1,0 +1,25 @@
+import pytest
+import torch
+
+from marl_algo_common.dense import OneDnnDense, dense
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
+@pytest.mark.parametrize("layer", [dense, OneDnnDense.apply])
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "inputs", "outputs"), [(256, 256, 256), (130, 190, 170), (1, 3, 2)]
+)
+def test_values_and_gradients_match_double_precision(layer, frozen, rows, inputs, outputs):
+    generator = torch.Generator().manual_seed(0)
+    shapes = [(rows, inputs), (outputs, inputs), (outputs,), (rows, outputs)]
+    *arguments, upstream = (torch.randn(shape, generator=generator) for shape in shapes)
+
+    def results(function, dtype):
+        x, weight, bias = (tensor.to(dtype, copy=True) for tensor in arguments)
+        wanted = [tensor.requires_grad_() for tensor in ([x] if frozen else [x, weight, bias])]
+        y = function(x, weight, bias)
+        return [t.double() for t in (y, *torch.autograd.grad(y, wanted, upstream.to(dtype)))]
+
+    expected = results(torch.nn.functional.linear, torch.float64)
+    torch.testing.assert_close(results(layer, torch.float32), expected, atol=2e-4, rtol=1e-4)
