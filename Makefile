@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
+           -e packages/algo-common -e packages/algo-ace
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/marl-core list
+	$(BIN)/marl-core run ace-demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml $(wildcard packages/*/pyproject.toml)
+	@echo "Installing into $(VENV); the first time takes a few minutes."
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) 'pip>=25.1'
+	$(PIP) --group torch $(MEMBERS)
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.installed
+	$(PIP) --group dev $(MEMBERS)
+	touch $@

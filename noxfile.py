@@ -1,0 +1,55 @@
+"""Work too long for `make test`. Each session has an environment of its own."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "venv"
+nox.options.sessions = ["tests"]
+
+PIP = "pip>=25.1"  # for dependency groups
+
+
+def _install(session: nox.Session, *extra: str) -> None:
+    session.install(PIP)
+    session.install(".", *extra)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The tests, against built packages, as users get them."""
+    _install(session, "--group", "dev")
+    session.run("pytest", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Speed beside Stable-Baselines3. Run it on a quiet machine."""
+    _install(session)
+    shared = ("torch", "gymnasium", "mujoco", "numpy")
+    frozen = str(session.run("python", "-m", "pip", "freeze", silent=True)).splitlines()
+    pins = [line for line in frozen if line.partition("==")[0] in shared]
+    peers = Path(session.create_tmp(), "peers").resolve()
+    subprocess.run([sys.executable, "-m", "venv", peers], check=True)
+    python = str(peers / "bin" / "python")
+    session.run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "stable-baselines3",
+        "gymnasium[mujoco]",
+        *pins,
+        external=True,
+    )
+    session.run("python", "benchmarks/speed.py", python, *session.posargs)
+
+
+@nox.session
+def study(session: nox.Session) -> None:
+    """SAC against ACE over three seeds: hours. The same command again goes on."""
+    _install(session, "--group", "dev")
+    session.run("python", "benchmarks/ace_study.py", *(session.posargs or ["runs/ace-study"]))

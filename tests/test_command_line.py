@@ -1,0 +1,101 @@
+"""The installed command, with real plugins, in processes of its own."""
+
+import json
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from core_samples import outcome
+
+import marl_core
+
+COMMAND = Path(sys.executable).with_name("marl-core")
+SMALL = [
+    "--set",
+    "learner.hidden=[32,32]",
+    "--set",
+    "learner.batch_size=32",
+    "--set",
+    "learner.warmup_steps=50",
+    "--set",
+    "eval.episodes=1",
+]
+
+OWN_TASK = """
+import pathlib, gymnasium
+pathlib.Path("imported").touch()
+gymnasium.register("Own-v0", "gymnasium.envs.classic_control:PendulumEnv", max_episode_steps=9)
+"""
+
+
+def call(folder, *arguments):
+    return subprocess.run([COMMAND, *arguments], cwd=folder, capture_output=True, text=True)
+
+
+def test_listing_imports_nothing_heavy():
+    script = (
+        "import sys, marl_core.cli; marl_core.cli.main(['list', '--json']);"
+        "print(*sys.modules, file=sys.stderr)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert {"sac", "ace", "gym:", "replay", "random"} <= {
+        c["name"] for c in json.loads(done.stdout)
+    }
+    assert not {"torch", "numpy", "gymnasium", "lingam"} & set(done.stderr.split())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_says_how_to_go_on(tmp_path, number):
+    run = [
+        "run",
+        "--env",
+        "gym:Pendulum-v1",
+        "--learner",
+        "sac",
+        "--steps",
+        "450",
+        *SMALL,
+        "--set",
+        "eval.every=110",
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([COMMAND, *run, "--out", "a"], cwd=tmp_path, **pipes) as process:
+        next(line for line in process.stderr if line.startswith("110/"))
+        process.send_signal(number)
+        advice = process.communicate()[0].splitlines()[-1]
+    assert (process.returncode, advice) == (128 + number, "  marl-core resume a")
+    assert json.loads((tmp_path / "a/run.json").read_text())["status"] == "interrupted"
+    marl_core.resume(tmp_path / "a", progress=False)
+    marl_core.run(tmp_path / "a/config.toml", out=tmp_path / "b", progress=False)
+    assert outcome(tmp_path / "a") == outcome(tmp_path / "b")
+
+
+def test_a_folder_never_imports_a_module_by_itself(tmp_path):
+    (tmp_path / "own_task.py").write_text(OWN_TASK)
+    name, marker = "gym:own_task:Own-v0", tmp_path / "imported"
+    trained = call(
+        tmp_path, "run", "--env", name, "--learner", "sac", "--steps", "20", "--out", "a"
+    )
+    assert trained.returncode == 0
+    marker.unlink()
+    for arguments in (
+        ["eval", "a"],
+        ["eval", "a/best.safetensors"],
+        ["resume", "a"],
+        ["run", "--init-from", "a"],
+    ):
+        refused = call(tmp_path, *arguments)
+        assert (refused.returncode, marker.exists()) == (2, False)
+        assert f"--env {name}" in refused.stderr
+    advice = shlex.split(trained.stdout.splitlines()[-1])
+    assert call(tmp_path, *advice[1:]).returncode == 0
+
+
+def test_a_pair_that_does_not_fit_is_refused_without_a_traceback(tmp_path):
+    refused = call(tmp_path, "run", "--env", "gym:CartPole-v1", "--learner", "sac")
+    assert refused.returncode == 2
+    assert refused.stderr.startswith("error: The learner 'sac' doesn't fit 'gym:CartPole-v1'")
+    assert list(tmp_path.iterdir()) == []
