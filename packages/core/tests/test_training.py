@@ -225,6 +225,19 @@ def test_what_does_not_fit_is_refused_before_anything_is_written(tmp_path, argum
     assert not (tmp_path / "run").exists()
 
 
+def test_environments_are_closed(tmp_path):
+    closed = []
+
+    class Closable(ToyEnv):
+        def close(self):
+            closed.append(len(self._games))
+
+    train(tmp_path, env=Closable, steps=1)
+    resume(tmp_path, components=[Closable, Reinforce])
+    marl_core.evaluate(tmp_path, episodes=3, components=[Closable, Reinforce])
+    assert closed == [10, 1, 10, 1, 3]
+
+
 def test_a_used_folder_is_never_written_to(tmp_path):
     train(tmp_path / "run")
     (tmp_path / "mine").mkdir()

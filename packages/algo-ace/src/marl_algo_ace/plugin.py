@@ -5,7 +5,7 @@ from pathlib import Path
 from marl_core import Component, hookimpl
 
 PRESETS = {
-    "ace-demo": "ACE on Reacher, in about a minute",
+    "ace-demo": "ACE on Reacher, in a minute or two",
     "ace-cheetah": "ACE on HalfCheetah for 100,000 steps",
     "ace-drawer": "ACE on Meta-World's drawer-close for 50,000 steps",
     "ace-paper": "The ACE authors' settings, for a GPU",

@@ -1,6 +1,7 @@
 """Building a run's components, and refusing those that don't fit together."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from attrs import evolve, frozen
@@ -36,6 +37,16 @@ def build_env(registry: Registry, choice: Choice, wrappers: Sequence[Choice], co
         require_fit(registry, wrapper, choice.name, env.spec)
         env = wrapper.build(env)
     return env
+
+
+@contextmanager
+def closing(*envs: Env) -> Iterator[None]:
+    """Close those that have a `close` afterwards, whatever happens."""
+    with ExitStack() as stack:
+        for env in envs:
+            if close := getattr(env, "close", None):
+                stack.callback(close)
+        yield
 
 
 def assemble(registry: Registry, config: RunConfig) -> Parts:

@@ -143,7 +143,10 @@ class Stateful(Protocol):
 
 
 class Env(Stateful, Protocol):
-    """Built as `cls(settings, copies)`; a wrapper as `cls(settings, env)`."""
+    """Built as `cls(settings, copies)`; a wrapper as `cls(settings, env)`.
+
+    If it has a `close()`, core calls that when it is done.
+    """
 
     @property
     def spec(self) -> EnvSpec: ...

@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
-from marl_core.assembly import build_env, require_fit, require_same_interface
+from marl_core.assembly import build_env, closing, require_fit, require_same_interface
 from marl_core.config import Choice, EvalConfig, refuse_unasked_import, resolve_list
 from marl_core.contracts import Context
 from marl_core.discovery import Registry
@@ -88,15 +88,16 @@ def evaluate(
         context = Context(spec=world.spec, copies=copies, seed=options.seed, device=device)
         actor = heuristic.build(context, world) if privileged else heuristic.build(context)
 
-    evaluation = play(
-        world,
-        actor,
-        episode_seeds(options.seed, options.episodes, HELD_OUT),
-        copies=copies,
-        max_steps=options.max_steps,
-        env_label=env_choice.label,
-        recorder=None if record is None else Recorder(Path(record), world),
-    )
+    with closing(world):
+        evaluation = play(
+            world,
+            actor,
+            episode_seeds(options.seed, options.episodes, HELD_OUT),
+            copies=copies,
+            max_steps=options.max_steps,
+            env_label=env_choice.label,
+            recorder=None if record is None else Recorder(Path(record), world),
+        )
     if evaluation.cut_off:
         log.warning(
             "%d episodes had not ended at eval.max_steps, and were cut off.", evaluation.cut_off

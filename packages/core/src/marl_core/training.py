@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from marl_core import folder
-from marl_core.assembly import assemble, require_same_interface
+from marl_core.assembly import assemble, closing, require_same_interface
 from marl_core.config import LoopConfig, RunConfig, refuse_unasked_import, renamed
 from marl_core.discovery import Registry
 from marl_core.errors import UsageError
@@ -92,7 +92,7 @@ def run(
         parts.learner.adopt(initial.build(registry, resolved.device, resolved.threads))
     path = _new_folder(resolved) if out is None else Path(out)
     loop = Loop(registry, parts, path)
-    with folder.locked(path):
+    with closing(parts.env, parts.eval_env), folder.locked(path):
         folder.require_unused(path)
         return _run_until_stopped(loop, progress)
 
@@ -125,9 +125,11 @@ def resume(
             )
         config = RunConfig.resolve(registry, _extended(checkpoint["config"], steps))
         _warn_of_other_versions(checkpoint["versions"], config)
-        loop = Loop(registry, assemble(registry, config), path, checkpoint)
-        del checkpoint  # it holds a second copy of the buffer
-        return _run_until_stopped(loop, progress)
+        parts = assemble(registry, config)
+        with closing(parts.env, parts.eval_env):
+            loop = Loop(registry, parts, path, checkpoint)
+            del checkpoint  # it holds a second copy of the buffer
+            return _run_until_stopped(loop, progress)
 
 
 def _read_config(registry: Registry, source: str | Path | Mapping[str, Any] | None) -> Layer:

@@ -1,5 +1,6 @@
 """Pictures of a task, from a second simulator that follows the first."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -24,7 +25,9 @@ class Painter:
             raise CannotDrawError("The task has no 'rgb_array' render mode.")
         try:
             twin = self._catch_up(simulator)
-            frame: Any = twin.task.render()
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module="glfw")  # the error below says more
+                frame: Any = twin.task.render()
         except gymnasium.error.DependencyNotInstalled as error:
             raise CannotDrawError(str(missing_extra("Drawing", PACKAGE, "draw"))) from error
         except Exception as error:
@@ -37,6 +40,12 @@ class Painter:
                 "The task doesn't repeat, so a picture would show another episode."
             )
         return np.array(frame, np.uint8)
+
+    def close(self) -> None:
+        """A graphics context that lives until Python exits fails noisily there."""
+        if self._twin:
+            self._twin.task.close()
+        self._twin = self._followed = None
 
     def _catch_up(self, simulator: Simulator) -> Simulator:
         self._twin = self._twin or Simulator(self._make, rebuild=True)

@@ -95,6 +95,11 @@ class GymEnv:
     def draw(self, copy: int) -> Array:
         return self._painter.draw(self._simulators[copy])
 
+    def close(self) -> None:
+        self._painter.close()
+        for simulator in self._simulators:
+            simulator.task.close()
+
     def state(self) -> State:
         return {"simulators": [simulator.state() for simulator in self._simulators]}
 
