@@ -1,0 +1,36 @@
+"""The manual's examples run."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import marl_core
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in sorted(DOCS.glob("*.md")) if blocks(page, "python")],
+    ids=lambda page: page.name,
+)
+def test_a_pages_python_runs(tmp_path, page):
+    done = subprocess.run(
+        [sys.executable, "-c", "\n".join(blocks(page, "python"))],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_example_configuration_runs(tmp_path):
+    (tmp_path / "run.toml").write_text(blocks(DOCS / "usage.md", "toml")[0])
+    assert marl_core.run(tmp_path / "run.toml", steps=1, out=tmp_path / "run").status == "finished"
