@@ -1,4 +1,5 @@
 import importlib.util
+import random
 
 import gymnasium
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image
 
 import marl_core
 from marl_core import UsageError, make_env
+from marl_core.testing import findings
 
 
 class Echo(gymnasium.Env):
@@ -24,6 +26,8 @@ class Echo(gymnasium.Env):
         super().reset(seed=seed)
         self.episodes += self.flaw == "remembers"
         self.observation_space.seed(None if self.flaw == "unseeded" else seed + self.episodes)
+        if self.flaw == "reseeds":
+            np.random.seed(seed)
         self.time = 0
         return self.observation_space.sample(), {}
 
@@ -33,7 +37,7 @@ class Echo(gymnasium.Env):
         self.time += 1
         return (
             self.observation_space.sample(),
-            1.0,
+            np.random.normal() + random.random() if self.flaw in ("global", "reseeds") else 1.0,
             self.time == self.ends_at,
             False,
             {"is_success": self.time == 2},
@@ -120,6 +124,23 @@ def test_a_task_that_remembers_is_rebuilt_for_each_episode(echo, caplog):
     assert not caplog.messages
 
 
+@pytest.mark.parametrize("flaw", ["global", "reseeds"])
+def test_a_task_that_draws_from_global_generators_is_made_repeatable(echo, flaw, caplog):
+    env = echo(flaw=flaw)
+    checks = ["seeds repeat", "copies are independent", "state restores exactly"]
+    assert [finding.problem for finding in findings("gym:Echo-v0", only=checks)] == [None] * 3
+    outer = random.getstate(), np.random.get_state()
+    env.reset({0: 5})
+    assert env.step(np.array([0])).reward != env.step(np.array([0])).reward
+    np.testing.assert_equal((random.getstate(), np.random.get_state()), outer)
+    assert not caplog.messages
+
+
+def test_a_gymnasium_class_is_pointed_to_its_adapter():
+    with pytest.raises(UsageError, match="is a Gymnasium task"):
+        make_env(Echo)
+
+
 def test_an_unseeded_task_is_announced_and_never_restored_wrongly(echo, caplog):
     env = echo(flaw="unseeded")
     assert "can't be repeated" in caplog.text
@@ -138,6 +159,8 @@ def test_an_unseeded_task_is_announced_and_never_restored_wrongly(echo, caplog):
         ("gym:no_such_module:X-v0", {}, "'no_such_module' could not be imported"),
         ("gym:Pendulum-v1", {"kwargs": {"gravity": 1}}, "unexpected keyword argument 'gravity'"),
         ("gym:Pendulum-v1", {"kwargs": {"g": "strong"}}, "env.kwargs {'g': 'strong'}"),
+        ("gym:Pendulum-v1", {"kwargs": {"g": None}}, "'env.kwargs.g' is None"),
+        ("gym:Pendulum-v1", {"kwargs": {"g": [np.nan]}}, "configuration can't hold"),
         ("gym:Pendulum-v1", {"g": 1}, "env.kwargs.g"),
     ],
 )

@@ -1,7 +1,7 @@
 """A Gymnasium task as an environment with one row for each copy."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from marl_core import (
     team_table,
 )
 from marl_env_gym.drawing import Painter
+from marl_env_gym.private_random import PrivateRandom
 from marl_env_gym.probe import probe
 from marl_env_gym.simulator import Simulator
 from marl_env_gym.tasks import find_task, make_task
@@ -41,7 +42,7 @@ class GymEnv:
 
     def __init__(self, settings: GymSettings, copies: int, task: str) -> None:
         make = partial(make_task, find_task(task), settings.max_episode_steps)
-        plain = partial(make, settings.kwargs)
+        plain: Callable[[], Any] = partial(make, settings.kwargs)
         try:
             traits = probe(plain)
         except UsageError:
@@ -56,9 +57,12 @@ class GymEnv:
         if not traits.repeats:
             _warn_unrepeatable(task)
         self.spec, self.frame_rate = traits.spec, traits.frame_rate
+        rendering: Callable[[], Any] = partial(make, settings.kwargs | {"render_mode": "rgb_array"})
+        if traits.draws_globally:
+            plain, rendering = partial(PrivateRandom, plain), partial(PrivateRandom, rendering)
         rebuild = settings.rebuild or traits.remembers
         self._simulators = [Simulator(plain, rebuild=rebuild) for _ in range(copies)]
-        self._painter = Painter(partial(make, settings.kwargs | {"render_mode": "rgb_array"}))
+        self._painter = Painter(rendering)
         self._observation: Observation | None = None
 
     @staticmethod

@@ -1,6 +1,7 @@
 """Learning what a task doesn't declare, by playing a few short episodes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -8,21 +9,33 @@ import numpy as np
 from attrs import evolve, frozen
 
 from marl_core import EnvSpec, random_actions, team_table
+from marl_env_gym.private_random import PrivateRandom, PrivateStates, global_states, same_states
 from marl_env_gym.simulator import Simulator
 from marl_env_gym.spaces import flat_observation_space
 
 _STEPS = 20
+_UNUSED_SEED = 2
 
 
 @frozen(kw_only=True)
 class Traits:
     spec: EnvSpec
+    draws_globally: bool = False  # from `random` or `np.random`; the rest assume `PrivateRandom`
     remembers: bool  # an episode depends on those before it
     repeats: bool  # a new simulator gives the same episode for the same seed
     frame_rate: float
 
 
 def probe(make: Callable[[], gymnasium.Env[Any, Any]]) -> Traits:
+    with PrivateStates().in_use(_UNUSED_SEED):
+        before = global_states()
+        traits = _play(make)
+        if same_states(before, global_states()):
+            return traits
+    return evolve(_play(partial(PrivateRandom, make)), draws_globally=True)
+
+
+def _play(make: Callable[[], gymnasium.Env[Any, Any]]) -> Traits:
     simulator = Simulator(make)
     task = simulator.task
     spec = EnvSpec(

@@ -25,6 +25,7 @@ class Simulator:
         self.seed: int | None = None
         self.actions: list[Array] = []
         self.features: Array = np.empty(0, np.float32)
+        self.earned = 0.0
         self.running = False
         self.success: bool | None = None  # at the latest step; None if the task doesn't say
         self.ever_succeeded = False
@@ -35,7 +36,7 @@ class Simulator:
             self.task = self._make()
         observation, _ = self.task.reset(seed=seed)
         self.features = flat_observation(self._observation_space, observation)
-        self.seed, self.actions, self.running = seed, [], True
+        self.seed, self.actions, self.earned, self.running = seed, [], 0.0, True
         self.success, self.ever_succeeded = None, False
 
     def step(self, action: Array) -> tuple[float, bool, bool]:
@@ -46,15 +47,18 @@ class Simulator:
         self.running = not (terminated or truncated)
         self.success = next((bool(info[key]) for key in SUCCESS_KEYS if key in info), None)
         self.ever_succeeded |= bool(self.success)
+        paid = np.asarray(reward, np.float64).item()
+        self.earned += paid
         # A true ending on the last allowed step is still a true ending.
-        return (
-            np.asarray(reward, np.float64).item(),
-            bool(terminated),
-            bool(truncated and not terminated),
-        )
+        return paid, bool(terminated), bool(truncated and not terminated)
 
     def state(self) -> State:
-        return {"seed": self.seed, "actions": np.array(self.actions), "features": self.features}
+        return {
+            "seed": self.seed,
+            "actions": np.array(self.actions),
+            "features": self.features,
+            "earned": self.earned,
+        }
 
     def restore(self, state: State) -> None:
         if state["seed"] is None:
@@ -63,9 +67,8 @@ class Simulator:
         for action in state["actions"]:
             if self.running:
                 self.step(action)
-        if len(self.actions) < len(state["actions"]) or not np.array_equal(
-            self.features, state["features"]
-        ):
+        same = (len(self.actions), self.earned) == (len(state["actions"]), state["earned"])
+        if not (same and np.array_equal(self.features, state["features"])):
             raise UsageError(
                 "Replaying the task's episode did not reach the saved observation, so the run "
                 "can't go on exactly. Either the simulator changed, or it has randomness that "
