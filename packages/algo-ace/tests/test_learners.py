@@ -221,6 +221,8 @@ def test_fine_tuning_plays_its_warm_up_with_the_policy(tmp_path):
     assert np.mean(logged(second, "train/quality")) > 0.6  # random play gets 0.4
     with pytest.raises(UsageError, match="doesn't fit"):
         train(tmp_path / "c", "sac", 10, init_from=tmp_path / "a", hidden=[8])
+    with pytest.raises(UsageError, match="first_activation = 'relu'"):
+        train(tmp_path / "c", "sac", 10, init_from=tmp_path / "a", first_activation="tanh")
 
 
 def test_a_diverging_loss_names_itself(tmp_path):
@@ -236,7 +238,7 @@ def test_a_diverging_loss_names_itself(tmp_path):
     [
         ({"hidden": []}, "'hidden'"),
         ({"hidden": [0]}, "'hidden' must be >= 1"),
-        ({"hidden": [10**7, 10**7]}, "Lower learner.hidden"),
+        ({"hidden": [10**7, 10**7]}, "lower learner.hidden"),
         ({"batch_size": 10**12}, "learner.batch_size"),
         ({"keep_min": 0.95}, "keep_max"),
         ({"causal_window": 7}, "Raise learner.causal_window"),

@@ -56,7 +56,7 @@ def test_the_estimated_size_is_the_saved_size(form):
 
 
 def test_a_buffer_too_large_for_memory_is_refused():
-    with pytest.raises(UsageError, match=r"needs 44,000.0 GB.*Lower buffer.capacity"):
+    with pytest.raises(UsageError, match=r"needs 44,000.00 GB.*lower buffer.capacity"):
         Replay(Replay.Settings(capacity=10**12), Context(spec=make_env(ToyEnv).spec))
 
 

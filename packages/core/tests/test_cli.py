@@ -1,12 +1,14 @@
 import io
 import json
 import shlex
+from unittest.mock import Mock
 
 import pytest
 from core_samples import outcome
 from rich.console import Console
 
 from marl_core import progress
+from marl_core.testing import ToyEnv
 
 RUN = ["run", "--env", "toy", "--learner", "reinforce", "--steps", "60"]
 
@@ -93,6 +95,21 @@ def test_eval_prints_only_json(cli):
     assert result["metrics"]["quality"] == pytest.approx(0.5, abs=0.07)
 
 
+def test_a_simulators_own_output_and_errors_stay_its_own(cli, monkeypatch):
+    def talk(env, actions, step=ToyEnv.step):
+        print("chatter")
+        return step(env, actions)
+
+    monkeypatch.setattr(ToyEnv, "step", talk)
+    for arguments in (RUN, ["eval", "random", "--env", "toy"], ["check", "scale"]):
+        _, out, err = cli(*arguments, "--json")
+        assert json.loads(out)
+        assert "chatter" in err
+    monkeypatch.setattr(ToyEnv, "step", Mock(side_effect=BrokenPipeError(32, "Broken pipe")))
+    with pytest.raises(BrokenPipeError):
+        cli(*RUN)
+
+
 def test_check_passes_or_exits_with_one(cli):
     assert cli("check", "scale")[0] == 0
     status, out, _ = cli("check", "reinforce", "--set", "rate=0", "--json")
@@ -131,7 +148,11 @@ def test_check_passes_or_exits_with_one(cli):
         ([*RUN, "--out", "site/sample_plugin.py/run"], "can't be written to"),
         (["resume", "nowhere"], "There is no run in nowhere"),
         (["eval", "runs/nowhere"], "no run folder or policy file"),
-        (["eval", "site/sample_plugin.py"], "is damaged"),
+        (["eval", "site/sample_plugin.py"], "is no policy"),
+        (["eval", "randm"], "no run folder, file or installed policy. Did you mean 'random'"),
+        ([*RUN, "--set", "rate=1"], "learner.rate"),
+        ([*RUN, "--set", "eval.env.agents=2024-01-01"], "configuration can't hold"),
+        (["describe", "toy", "--kind", "en"], "Did you mean 'env'"),
         (["eval", "random"], "No env is named"),
         (["eval", "random", "--env", "toy", "--episodes", "0"], "'episodes' must be >= 1"),
         (["eval", "random", "--env", "toy", "--set", "learner.rate=1"], "can't be set in this"),

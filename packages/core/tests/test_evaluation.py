@@ -75,7 +75,9 @@ def test_episodes_without_a_horizon_are_cut_off_and_counted(caplog):
             self.spec = attrs.evolve(self.spec, horizon=None)
 
     evaluation = marl_core.evaluate("random", env=Endless, settings={"eval.max_steps": 2})
-    assert evaluation.cut_off == sum("quality" not in e for e in evaluation.per_episode) > 0
+    assert evaluation.cut_off > 5
+    for episode in evaluation.per_episode:  # none is left out of a mean
+        assert episode["quality"] == episode["return"] / episode["length"]
     assert max(episode["length"] for episode in evaluation.per_episode) == 2
     assert "cut off" in caplog.text
 

@@ -138,6 +138,8 @@ def test_extending_keeps_schedules_and_the_configuration_still_repeats(tmp_path)
         tmp_path / "a/config.toml", out=tmp_path / "b", components=classes, progress=False
     )
     assert outcome(tmp_path / "b") == outcome(tmp_path / "a")
+    marl_core.run(tmp_path / "a/config.toml", steps=20, out=tmp_path / "c", components=classes)
+    assert spans[-1] == 20
     with pytest.raises(UsageError, match="above its 250"):
         resume(tmp_path / "a", steps=200, components=classes)
 

@@ -57,7 +57,7 @@ def test_good_values_round_trip():
 
 def test_overrides_are_toml_or_text():
     given = [
-        "a=1e-3",
+        "a=.001",
         "b = [1, 2]",
         "c=gym:X-v0",
         "d=false",

@@ -139,12 +139,15 @@ def test_in_lockstep_copies_wait_and_only_running_ones_count(tmp_path):
 
 
 def test_fine_tuning_starts_from_the_policy_and_repeats_without_it(tmp_path):
-    first = train(tmp_path / "a", settings={"learner.rate": 0.05, "env.agents": 2})
+    first = train(
+        tmp_path / "a", shapers=["scale"], settings={"learner.rate": 0.05, "env.agents": 2}
+    )
     quiet = {"steps": 100, "components": CLASSES, "progress": False}
     marl_core.run(init_from=tmp_path / "a", out=tmp_path / "b", **quiet)
     assert scores(tmp_path / "b")[0] == first.evaluation["quality"]
     config = tomllib.loads((tmp_path / "b/config.toml").read_text())
     assert (config["learner"]["rate"], config["env"]["agents"]) == (0.05, 2)
+    assert config["shapers"] == [{"name": "scale", "factor": 1.0}]
     (tmp_path / "a").rename(tmp_path / "gone")
     marl_core.run(tmp_path / "b/config.toml", out=tmp_path / "c", **quiet)
     assert outcome(tmp_path / "c") == outcome(tmp_path / "b")

@@ -45,7 +45,7 @@ class Ace(Sac):
                     f"Raise learner.causal_window from {settings.causal_window}."
                 )
             size = 40 * settings.causal_window * self._columns  # a fit makes float64 copies
-            require_memory(size, "A causal fit", "Lower learner.causal_window.")
+            require_memory(size, "A causal fit", "learner.causal_window")
         self._recent = Ring(settings.causal_window)
         self._next_fit = settings.causal_interval
         self._reset_rng = np.random.default_rng([context.seed, 1])

@@ -56,6 +56,7 @@ class Networks(nn.Module):
     def __init__(self, settings: SacSettings, spec: EnvSpec, seed: int) -> None:
         super().__init__()
         generator = torch.Generator().manual_seed(seed)
+        self.first_activation = settings.first_activation
         self.actor = Actor(settings, spec, generator)
         self.critic = TwinCritic(settings, spec, generator)
         self.log_temperature = nn.Parameter(torch.tensor(math.log(settings.temperature)))

@@ -1,6 +1,7 @@
 """Soft actor-critic (Haarnoja et al., 2018)."""
 
 import copy
+import logging
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -25,6 +26,7 @@ from marl_core import (
     Array,
     Buffer,
     Context,
+    Means,
     Needs,
     Observation,
     Policy,
@@ -35,6 +37,8 @@ from marl_core import (
     UsageError,
     random_actions,
 )
+
+log = logging.getLogger(__name__)
 
 QUICK = {
     "hidden": [32, 32],
@@ -64,6 +68,10 @@ class Sac:
         self._settings, self._spec, self._buffer = settings, context.spec, buffer
         self._device = prepare_torch(context)
         _require_room(settings, context)
+        if context.steps <= settings.warmup_steps:
+            log.warning(
+                "Learning starts only after step %d, learner.warmup_steps.", settings.warmup_steps
+            )
         self._dimensions = sizes(context.spec)[1]
         self._scale = ActionScale(context.spec)
         self._rng = np.random.default_rng(context.seed)
@@ -97,16 +105,16 @@ class Sac:
     def update(self) -> Stats:
         settings = self._settings
         due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
-        stats: dict[str, float] = {}
+        means = Means()
         while self._updates < due and len(self._buffer):
             self._updates += 1
             batch = self._buffer.sample(settings.batch_size)
             assert isinstance(batch, Transitions)
             features = self._tensor(batch.observation.features)
-            stats |= self._update_critic(features, batch)
+            means.add(self._update_critic(features, batch))
             if self._updates % settings.actor_interval == 0:
-                stats |= self._update_actor(features)
-        return stats
+                means.add(self._update_actor(features))
+        return means.take()
 
     def _update_critic(self, features: Tensor, batch: Transitions) -> Stats:
         with torch.no_grad():
@@ -173,6 +181,8 @@ class Sac:
         """Take the actor, the critics and a tuned temperature. The actor plays the warm-up."""
         if not isinstance(policy, SacPolicy):
             raise UsageError("sac and ace can start only from a policy of sac or ace.")
+        if (trained := policy.networks.first_activation) != self._settings.first_activation:
+            raise UsageError(f"The policy was trained with learner.first_activation = '{trained}'.")
         own = module_state(self._networks)
         kept = ["entropy_weights"] + (
             [] if self._settings.auto_temperature else ["log_temperature"]
@@ -215,5 +225,5 @@ def _require_room(settings: SacSettings, context: Context) -> None:
     require_memory(
         4 * (14 * weights + 6 * settings.batch_size * sum(widths)),
         "An update",
-        "Lower learner.hidden or learner.batch_size.",
+        "learner.hidden or learner.batch_size",
     )

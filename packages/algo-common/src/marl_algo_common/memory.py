@@ -7,13 +7,15 @@ import psutil
 from marl_core import UsageError
 
 
-def require_memory(size: int, what: str, remedy: str) -> None:
-    """`size` is in bytes."""
-    available = min([psutil.virtual_memory().available, *_control_group_limits()])
+def require_memory(size: int, what: str, settings: str) -> None:
+    """`size` is in bytes, and `settings` names those that it depends on."""
+    # What this process holds counts as free: on resuming, that is the saved buffer itself.
+    free = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    available = min([free, *_control_group_limits()])
     if size > available:
         raise UsageError(
-            f"{what} needs {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
-            f"are available. {remedy}"
+            f"{what} needs {size / 1e9:,.2f} GB of memory, and {available / 1e9:,.2f} GB "
+            f"are available. Free some or, in a new run, lower {settings}."
         )
 
 

@@ -42,7 +42,7 @@ class Replay:
         require_memory(
             settings.capacity * step_bytes(spec),
             f"A replay buffer of {settings.capacity:,} steps",
-            "Lower buffer.capacity.",
+            "buffer.capacity",
         )
         self._spec = spec
         self._ring = Ring(settings.capacity)

@@ -37,8 +37,10 @@ class Ring:
         return {"added": self._added, "columns": self.filled()}
 
     def restore(self, state: State) -> None:
+        """Empties `state` as it goes, so that a large buffer is never held twice."""
         self._added, self._columns = state["added"], {}
-        for name, values in state["columns"].items():
+        for name in list(state["columns"]):
+            values = state["columns"].pop(name)
             self._column(name, values)[: len(values)] = values
 
     def _column(self, name: str, like: Array) -> Array:

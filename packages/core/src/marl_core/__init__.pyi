@@ -37,6 +37,7 @@ from .policy_files import load_policy
 from .scoring import evaluate
 from .settings import NoSettings, setting
 from .tables import check_actions, random_actions, select_copy, stack_copies, team_table
+from .tallies import Means
 from .training import Interrupted, resume, run
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "IllegalActionError",
     "Interrupted",
     "Learner",
+    "Means",
     "Needs",
     "NoSettings",
     "NonFiniteError",

@@ -25,21 +25,29 @@ _ARRAY = "$array"
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A full disk or a missing permission is the user's to mend, and no crash."""
+    try:
+        yield
+    except (OSError, safetensors.SafetensorError) as error:
+        raise UsageError(
+            f"{path} could not be written ({error}). What was saved before is intact."
+        ) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path whose content replaces `path` whole, or not at all."""
     # A folder, as safetensors makes temporary files of its own that a kill would strand.
     scratch = path.parent / SCRATCH
     try:
-        scratch.mkdir(exist_ok=True)
-        draft = scratch / path.name
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except (OSError, safetensors.SafetensorError) as error:
-        raise UsageError(
-            f"{path} could not be written ({error}). What was saved before is intact."
-        ) from error
+        with writing(path):
+            scratch.mkdir(exist_ok=True)
+            draft = scratch / path.name
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import gymnasium
 from attrs import evolve, frozen
 
 from marl_core.config import Choice, RunConfig
@@ -32,6 +33,11 @@ def make_env(env: str | type, copies: int = 1, settings: Mapping[str, Any] | Non
 
 
 def build_env(registry: Registry, choice: Choice, wrappers: Sequence[Choice], copies: int) -> Env:
+    if issubclass(choice.cls, gymnasium.Env):
+        raise UsageError(
+            f"{choice.cls.__name__} is a Gymnasium task. Give it an ID with gymnasium.register, "
+            "and name that through an adapter; `marl-core list env` shows them."
+        )
     env: Env = choice.build(copies)
     for wrapper in wrappers:
         require_fit(registry, wrapper, choice.name, env.spec)

@@ -20,7 +20,8 @@ _USERS_OF_ENVS = ("learner", "shaper", "wrapper", "policy")
 def describe(name: str, kind: str | None = None) -> dict[str, Any]:
     """Plain data about a component. `kind` is needed only where two kinds share the name."""
     registry = Registry()
-    component, *others = registry.matching(name, [kind] if kind else None)
+    searched = [known for known in registry.kinds(kind) if kind in (None, known)]
+    component, *others = registry.matching(name, searched)
     if others:
         kinds = ", ".join(c.kind for c in (component, *others))
         raise UsageError(f"'{name}' names several kinds ({kinds}). Choose one with --kind.")

@@ -104,11 +104,13 @@ class RunConfig(LoopConfig):
     @classmethod
     def resolve(cls, registry: Registry, layer: Layer) -> "RunConfig":
         """From plain data, laid over the learner's `defaults`."""
-        known = attrs.fields_dict(cls)
-        if unknown := [key for key in layer if key not in known]:
-            raise UsageError(f"There is no setting '{unknown[0]}'. {suggestion(unknown[0], known)}")
+        unknown = [key for key in layer if key not in attrs.fields_dict(cls)]
+        if unknown and not {"env", "learner"} <= layer.keys():
+            raise _unknown_key(unknown[0])
         env = Choice.resolve(registry, "env", layer.get("env"))
         learner = Choice.resolve(registry, "learner", layer.get("learner"))
+        if unknown:
+            raise _unknown_key(unknown[0], env=type(env.settings), learner=type(learner.settings))
         layer = merged(getattr(learner.cls, "defaults", {}), layer)
         loop_keys = attrs.fields_dict(LoopConfig)
         loop = structure(LoopConfig, {k: v for k, v in layer.items() if k in loop_keys}, "")
@@ -146,6 +148,17 @@ class RunConfig(LoopConfig):
         layer["shapers"] = [shaper.to_table() for shaper in self.shapers or ()]
         singles = {"env": self.env, "learner": self.learner, "buffer": self.buffer}
         return layer | {key: choice.to_table() for key, choice in singles.items() if choice}
+
+
+def _unknown_key(key: str, **sections: type) -> UsageError:
+    """The key may be a typing error, or a right name that lacks its table."""
+    tables = [
+        name
+        for name, cls in {**sections, "eval": EvalConfig}.items()
+        if key in attrs.fields_dict(cls)
+    ]
+    hint = suggestion(key, [f"{name}.{key}" for name in tables] or attrs.fields_dict(RunConfig))
+    return UsageError(f"There is no setting '{key}'. {hint}")
 
 
 def resolve_list(registry: Registry, kind: str, tables: object) -> tuple[Choice, ...]:

@@ -40,7 +40,7 @@ class EnvSpec:
     masked: bool = False
     shared: Mapping[str, tuple[int | None, ...]] = field(factory=dict)  # None: axis varies
     edge_features: int | None = None  # None: no edges
-    horizon: int | None = None  # no episode has more steps
+    horizon: int | None = None  # no episode has more steps. Without it, any may be cut off
     signals: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()  # core adds "return" (all rows' rewards) and "length"
     score: str = "return"  # the metric that picks the best policy
@@ -78,7 +78,7 @@ class Step:
     terminated: Array  # [copies] bool: ended on this step, with nothing to follow
     truncated: Array  # [copies] bool: cut off on this step, so values bootstrap
     signals: Mapping[str, Array] = field(factory=dict)  # raw material for shapers
-    metrics: Mapping[str, Array] = field(factory=dict)  # each [copies], read where one ended
+    metrics: Mapping[str, Array] = field(factory=dict)  # each [copies], read at an episode's end
 
 
 @frozen(kw_only=True, eq=False)
@@ -139,7 +139,8 @@ class Stateful(Protocol):
     def state(self) -> State:
         """Everything that a newly built twin needs in order to go on identically."""
 
-    def restore(self, state: State) -> None: ...
+    def restore(self, state: State) -> None:
+        """Go on from a state, which is now this object's to keep or use up."""
 
 
 class Env(Stateful, Protocol):

@@ -108,12 +108,19 @@ class Registry:
         self._local[name] = component
         return name
 
+    def kinds(self, wanted: str | None = None) -> list[str]:
+        """All the kinds, which must include the one wanted."""
+        kinds = list(dict.fromkeys([*KINDS, *(component.kind for component in self.components)]))
+        if wanted is not None and wanted not in kinds:
+            raise UsageError(f"There is no kind '{wanted}'. {suggestion(wanted, kinds)}")
+        return kinds
+
     def of_kind(self, kind: str) -> list[Component]:
         return [component for component in self.components if component.kind == kind]
 
-    def matching(self, name: str, kinds: Iterable[str] | None = None) -> list[Component]:
+    def matching(self, name: str, kinds: Iterable[str]) -> list[Component]:
         """The components that answer to a name: at least one, and one of a kind at most."""
-        kinds = list(kinds or dict.fromkeys(component.kind for component in self.components))
+        kinds = list(kinds)
         if name.startswith(LOCAL):
             return [self._find_local(kinds[0], name)]
         candidates = [component for kind in kinds for component in self.of_kind(kind)]
@@ -173,10 +180,8 @@ class Registry:
 
 def list_components(kind: str | None = None) -> list[dict[str, str]]:
     """The kind, name, package, version and summary of everything installed, or of one kind."""
-    components = Registry().components
-    kinds = list(dict.fromkeys([*KINDS, *(component.kind for component in components)]))
-    if kind is not None and kind not in kinds:
-        raise UsageError(f"There is no kind '{kind}'. {suggestion(kind, kinds)}")
+    registry = Registry()
+    components, kinds = registry.components, registry.kinds(kind)
     components.sort(key=lambda component: (kinds.index(component.kind), component.name))
     return [component.listing() for component in components if kind in (None, component.kind)]
 

@@ -17,7 +17,7 @@ from marl_core.tallies import EpisodeTally
 class Evaluation:
     per_episode: list[dict[str, float]]
     seeds: list[int]
-    cut_off: int  # episodes stopped at the step limit; they have only a return and a length
+    cut_off: int  # episodes stopped at the step limit, and scored as they stood
     privileged: bool = False  # the policy could look inside the environment
 
     @property
@@ -82,7 +82,7 @@ def play(
             if wave.keys() <= ended.keys():
                 break
         cut_off += len(wave.keys() - ended.keys())
-        episodes += [ended.get(copy) or tally.close(copy) for copy in wave]
+        episodes += [ended.get(copy) or tally.close(copy, step) for copy in wave]
         if recorder:
             recorder.end()
     for metrics in episodes:

@@ -142,12 +142,12 @@ class MetricsLog:
 
     def rewind(self) -> None:
         """Drop what came after the checkpoint; the run is about to write it again."""
-        with self._path.open("ab") as file:
+        with archive.writing(self._path), self._path.open("ab") as file:
             file.truncate(self._size)
 
     def append(self, line: Mapping[str, float]) -> None:
         data = (json.dumps(line) + "\n").encode()
-        with self._path.open("ab") as file:
+        with archive.writing(self._path), self._path.open("ab") as file:
             file.write(data)
         self._size += len(data)
         self._crc = zlib.crc32(data, self._crc)
@@ -155,6 +155,6 @@ class MetricsLog:
     def position(self) -> State:
         """Where the log stands, once that much is safely on disk."""
         if self._size:
-            with self._path.open("ab") as file:
+            with archive.writing(self._path), self._path.open("ab") as file:
                 os.fsync(file.fileno())
         return {"size": self._size, "crc32": self._crc}

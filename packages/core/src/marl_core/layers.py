@@ -1,6 +1,7 @@
 """Configuration as plain data: files, `KEY=VALUE` overrides, and how they stack."""
 
 import copy
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -31,7 +32,9 @@ def parse_value(text: str) -> Any:
     try:
         (value,) = tomllib.loads(f"value = {text}").values()
     except ValueError:
-        # Python's spelling would otherwise reach a simulator as text, which is always true.
+        # Python's spellings would otherwise reach a simulator as text.
+        if re.fullmatch(r"-?(\.\d+|\d+\.)", text):
+            return float(text)
         return {"True": True, "False": False}.get(text, text)
     return value
 

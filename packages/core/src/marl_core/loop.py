@@ -114,9 +114,9 @@ class Loop:
             env_label=config.env.label,
         )
         scores.latest, scores.latest_step = evaluation.metrics, self._trainer.step
-        score = scores.latest.get(spec.score)
+        score = scores.latest[spec.score]
         sign = -1 if spec.score in spec.lower_is_better else 1
-        if score is not None and (scores.best is None or sign * score >= sign * scores.best):
+        if scores.best is None or sign * score >= sign * scores.best:
             scores.best, scores.best_file = score, self._policy_file(policy)
 
         values = {f"eval/{name}": value for name, value in scores.latest.items()}
@@ -138,6 +138,7 @@ class Loop:
             env=self._config.env.to_table(),
             eval_env=self._config.eval.env,
             wrappers=[wrapper.to_table() for wrapper in self._config.wrappers],
+            shapers=[shaper.to_table() for shaper in self._config.shapers or ()],
             spec=spec_state(self._parts.env.spec),
             policy=policy.state(),
         )

@@ -12,8 +12,8 @@ from gymnasium.spaces import Box, Discrete
 from marl_core import archive
 from marl_core.config import Choice
 from marl_core.contracts import Context, EnvSpec, Policy, State
-from marl_core.discovery import Registry
-from marl_core.errors import UsageError
+from marl_core.discovery import LOCAL, Registry
+from marl_core.errors import UsageError, suggestion
 from marl_core.folder import POLICY, read_summary
 from marl_core.layers import Layer
 
@@ -25,6 +25,7 @@ class PolicyFile:
     env: Layer
     eval_env: Layer  # the settings that differed in evaluation
     wrappers: list[Layer]
+    shapers: list[Layer]
     spec: State
     policy: State
 
@@ -68,10 +69,18 @@ def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | Non
     elif not path.exists():
         if isinstance(source, Path) or len(path.parts) > 1 or path.suffix == ".safetensors":
             raise UsageError(f"There is no run folder or policy file at {path}.")
+        if not source.startswith(LOCAL) and source not in (
+            names := [c.name for c in registry.of_kind("policy")]
+        ):
+            folders = [file.parent.name for file in Path().glob(f"*/{POLICY}")]
+            hint = suggestion(source, [*names, *folders])
+            raise UsageError(f"'{source}' is no run folder, file or installed policy. {hint}")
         target = registry.find("policy", source).target
         if not isinstance(target, Path):
             return None
         path = target
+    elif path.suffix != ".safetensors":
+        raise UsageError(f"{path} is no policy. Name a run folder or a .safetensors file.")
     return PolicyFile(**archive.read_state(path, "policy"))
 
 

@@ -79,7 +79,25 @@ def describe_type(annotation: Any) -> str:
     return words.get(annotation, "a table")
 
 
+def _storable(value: object, path: str) -> Any:
+    """A free-form value as `config.toml` will give it back, so that a resumed run gets the same."""
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _storable(item, f"{path}.{key}") for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(item, path) for item in value]
+    if type(value) in (bool, int, str):
+        return value
+    if isinstance(value, float) and not math.isnan(value):
+        return float(value)
+    raise UsageError(
+        f"'{path}' is {value!r}, which a run's configuration can't hold. "
+        "Use numbers, text, true or false, lists and tables."
+    )
+
+
 def _convert(value: object, annotation: Any, path: str) -> Any:
+    if typing.get_origin(annotation) is dict and isinstance(value, dict):
+        value = _storable(value, path)
     if attrs.has(annotation):
         return structure(annotation, value, path)
     try:

@@ -16,13 +16,12 @@ class EpisodeTally:
         """Count a step. Gives the metrics of the episodes that it ended, by copy."""
         self._returns += np.bincount(observation.copy, step.reward, len(self._returns))
         self._lengths += observation.running
-        return {
-            int(copy): self.close(copy) | {k: float(v[copy]) for k, v in step.metrics.items()}
-            for copy in np.flatnonzero(step.terminated | step.truncated)
-        }
+        ended = np.flatnonzero(step.terminated | step.truncated)
+        return {int(copy): self.close(copy, step) for copy in ended}
 
-    def close(self, copy: int) -> dict[str, float]:
+    def close(self, copy: int, last: Step) -> dict[str, float]:
         totals = {"return": float(self._returns[copy]), "length": float(self._lengths[copy])}
+        totals |= {name: float(values[copy]) for name, values in last.metrics.items()}
         self._returns[copy] = self._lengths[copy] = 0
         return totals
 
@@ -34,6 +33,8 @@ class EpisodeTally:
 
 
 class Means:
+    """Averages numbers by name."""
+
     def __init__(self) -> None:
         self._totals: dict[str, list[float]] = {}  # name: [sum, count]
 

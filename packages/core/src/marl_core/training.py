@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from marl_core import folder
+from marl_core.archive import writing
 from marl_core.assembly import assemble, closing, require_same_interface
 from marl_core.config import LoopConfig, RunConfig, refuse_unasked_import, renamed
 from marl_core.discovery import Registry
@@ -62,11 +63,13 @@ def run(
     """
     registry = Registry(components)
     layer = _read_config(registry, config)
+    stated_steps = layer.get("steps")
     for kind, component in {"env": env, "learner": learner, "buffer": buffer}.items():
         if component is not None:
             layer[kind] = renamed(registry, kind, layer.get(kind), registry.name_of(component))
     for key, chain in {"shapers": shapers, "wrappers": wrappers}.items():
         if chain is not None:
+            chain = [chain] if isinstance(chain, str | type) else chain
             layer[key] = [{"name": registry.name_of(component)} for component in chain]
     given = {
         "steps": steps,
@@ -77,11 +80,16 @@ def run(
         "checkpoint_every": checkpoint_every,
     }
     layer |= {key: value for key, value in given.items() if value is not None}
-    layer = overridden(layer, settings or {})
+    settings = settings or {}
     initial = None
-    if isinstance(layer.get("init_from"), str):
-        initial = require_policy_file(registry, layer["init_from"])
-        layer = _inherit(registry, initial, layer) | {"init_from": folder.INITIAL}
+    if isinstance(source := settings.get("init_from", layer.get("init_from")), str):
+        initial = require_policy_file(registry, source)
+        names = {key: value for key, value in settings.items() if key.split(".")[-1] == "name"}
+        layer = _inherit(registry, initial, overridden(layer, names))
+        settings = {**settings, "init_from": folder.INITIAL}
+    layer = overridden(layer, settings)
+    if layer.get("steps") != stated_steps and "extended_from" not in settings:
+        layer.pop("extended_from", None)  # a run of another length has schedules of its own
 
     resolved = RunConfig.resolve(registry, layer)
     if out is not None:
@@ -163,6 +171,7 @@ def _inherit(registry: Registry, initial: PolicyFile, layer: Layer) -> Layer:
         base |= {
             "env": initial.env,
             "wrappers": initial.wrappers,
+            "shapers": initial.shapers,
             "eval": {"env": initial.eval_env},
         }
     return merged(base, layer)
@@ -193,11 +202,10 @@ def _warn_of_other_versions(stored: Mapping[str, str], config: RunConfig) -> Non
 
 def _new_folder(config: RunConfig) -> Path:
     stem = re.sub(r"[^\w.-]+", "-", f"{config.learner.name}-{config.env.name}-seed{config.seed}")
-    Path("runs").mkdir(exist_ok=True)
     for attempt in itertools.count(1):
         path = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
-        with suppress(FileExistsError):
-            path.mkdir()
+        with writing(path), suppress(FileExistsError):
+            path.mkdir(parents=True)
             break
     return path
 

@@ -1,7 +1,6 @@
 """Choosing a subcommand, and turning errors into exit statuses."""
 
 import logging
-import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import metadata
@@ -40,14 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(_build(arguments)(arguments) or 0)
     except (UsageError, cyclopts.CycloptsError) as error:
-        stderr.print(f"error: {error}", style="red")
-        return USAGE_ERROR
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except OSError as error:
-        if error.errno is None:
-            raise
         stderr.print(f"error: {error}", style="red")
         return USAGE_ERROR
     except KeyboardInterrupt:

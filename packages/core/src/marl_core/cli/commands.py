@@ -1,7 +1,9 @@
 """Core's subcommands. Each is a thin call to the Python function of the same purpose."""
 
 import json as json_format
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +12,7 @@ from cyclopts import Parameter
 import marl_core
 from marl_core.cli import output
 from marl_core.layers import parse_overrides, parse_value
+from marl_core.terminal import stdout
 
 # Numbers arrive as text and are checked with the other settings: cyclopts would round 2.7.
 Whole = Annotated[str | None, Parameter(metavar="N", allow_leading_hyphen=True)]
@@ -36,7 +39,8 @@ def describe(name: str, /, *, kind: str | None = None, json: Json = False) -> No
         name: As `list` gives it, or a task such as gym:Pendulum-v1.
         kind: Needed only where two kinds share the name.
     """
-    about = marl_core.describe(name, kind)
+    with _stray_output_aside():
+        about = marl_core.describe(name, kind)
     _print_json(about) if json else output.show_description(about)
 
 
@@ -131,15 +135,16 @@ def evaluate(
         device: Where a trained policy computes.
         overrides: A setting under env, eval or policy. Can be repeated.
     """
-    evaluation = marl_core.evaluate(
-        policy,
-        env=env,
-        episodes=_number(episodes),
-        seed=_number(seed),
-        record=record,
-        device=device,
-        settings=parse_overrides(overrides),
-    )
+    with _stray_output_aside():
+        evaluation = marl_core.evaluate(
+            policy,
+            env=env,
+            episodes=_number(episodes),
+            seed=_number(seed),
+            record=record,
+            device=device,
+            settings=parse_overrides(overrides),
+        )
     keys = (
         "episodes",
         "metrics",
@@ -160,25 +165,29 @@ def check(*names: str, overrides: Overrides = (), json: Json = False) -> int:
 
     Args:
         names: Environments, wrappers, learners, buffers, shapers or policies.
-        overrides: A setting of theirs, such as kwargs.g=1.6. Can be repeated.
+        overrides: A setting of theirs, such as env.kwargs.g=1.6. Can be repeated.
     """
     if not names:
         raise marl_core.UsageError("Name a component to check. `marl-core list` shows them.")
     from marl_core import testing  # needs an extra
 
     findings = []
-    for finding in testing.findings(*names, settings=parse_overrides(overrides)):
-        findings.append(finding.to_data())
-        if not json:
-            output.show_finding(findings[-1])
+    with _stray_output_aside() if json else nullcontext():
+        for finding in testing.findings(*names, settings=parse_overrides(overrides)):
+            findings.append(finding.to_data())
+            if not json:
+                output.show_finding(findings[-1])
     failed = sum(not finding["passed"] for finding in findings)
-    _print_json(findings) if json else print(f"{len(findings) - failed} passed, {failed} failed")
+    _print_json(findings) if json else stdout.out(
+        f"{len(findings) - failed} passed, {failed} failed"
+    )
     return 1 if failed else 0
 
 
 def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
     try:
-        result, status = call(), 0
+        with _stray_output_aside():
+            result, status = call(), 0
     except marl_core.Interrupted as stop:
         result, status = stop.result, 128 + stop.signal_number
     if json:
@@ -188,9 +197,14 @@ def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
     return status
 
 
+def _stray_output_aside() -> AbstractContextManager[object]:
+    """What a simulator prints goes to standard error, which leaves the result on its own."""
+    return redirect_stdout(sys.stderr)
+
+
 def _number(text: str | None) -> Any:
     return None if text is None else parse_value(text)
 
 
 def _print_json(value: object) -> None:
-    print(json_format.dumps(value, indent=2, default=str))
+    stdout.out(json_format.dumps(value, indent=2, default=str))

@@ -85,6 +85,8 @@ def findings(
         choice = subjects[0].choice
         for one in CHECKS[choice.component.kind]:
             title = one.__name__.replace("_", " ")
+            if one is learner_checks.learns and subjects[0].env.cls is not ToyEnv:
+                continue  # only a toy has a known solution
             if only is None or title in only:
                 problem = _run(one, subjects)
                 yield Finding(
@@ -97,6 +99,7 @@ def _subjects(
 ) -> list[Subject]:
     """The component under each of its `check_settings`, on each environment that suits it."""
     cls = registry.find(kind, name).load()
+    overrides = {key.removeprefix(f"{kind}."): value for key, value in overrides.items()}
     envs = getattr(cls, "check_envs", None) or [
         {"name": registry.name_of(ToyEnv), **toy} for toy in toys_for(needs_of(cls))
     ]
