@@ -6,14 +6,12 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from gymnasium.spaces import Box
 
 import marl_core
 from marl_algo_ace import Ace, AceSettings, losses
-from marl_algo_ace.policy import ActionScale
 from marl_algo_ace.sac import QUICK
 from marl_algo_common import Replay
-from marl_core import Context, EnvSpec, Transition, UsageError
+from marl_core import Context, Transition, UsageError
 from marl_core.testing import ToyEnv
 
 
@@ -205,13 +203,6 @@ def test_updates_are_counted_per_step_of_one_copy(tmp_path, copies, ratio, updat
         config, env=ToyEnv, learner="sac", buffer=Counting, steps=60, out=tmp_path, progress=False
     )
     assert calls == [32] * updates
-
-
-def test_actions_convert_between_units():
-    space = Box(np.float32([0, -3, 5]), np.float32([2, 1, 5]))
-    scale = ActionScale(EnvSpec(observation=space, action=space))
-    assert scale.to_env(np.float32([[-1, 0.5, 0.3]])).tolist() == [[0, 0, 5]]
-    assert scale.to_unit(np.float32([[0, 0, 5]])).tolist() == [[-1, 0.5, 0]]
 
 
 def test_fine_tuning_plays_its_warm_up_with_the_policy(tmp_path):

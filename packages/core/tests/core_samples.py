@@ -151,7 +151,7 @@ class StepList:
             "parent": table.parent[rows_of(table.next_observation, copy)] - rows.start,
             "terminated": table.terminated[copy : copy + 1],
             "truncated": table.truncated[copy : copy + 1],
-            "value": table.extras["value"][rows],
+            "extras": {name: data[rows] for name, data in table.extras.items()},
         }
 
     def __len__(self):
@@ -167,7 +167,10 @@ class StepList:
         for name in ("action", "reward", "terminated", "truncated"):
             fields[name] = np.concatenate([step[name] for step in steps])
         fields["parent"] = np.concatenate([s["parent"] + starts[i] for i, s in enumerate(steps)])
-        return fields | {"extras": {"value": np.concatenate([step["value"] for step in steps])}}
+        extras = {
+            name: np.concatenate([s["extras"][name] for s in steps]) for name in steps[0]["extras"]
+        }
+        return fields | {"extras": extras}
 
     def sample(self, size):
         keys = self.rng.integers(len(self), size=size)

@@ -12,8 +12,9 @@ from torch import Tensor
 from marl_algo_ace import losses
 from marl_algo_ace.config import SacSettings
 from marl_algo_ace.networks import Networks, sizes
-from marl_algo_ace.policy import ActionScale, SacPolicy
+from marl_algo_ace.policy import SacPolicy
 from marl_algo_common import (
+    ActionScale,
     module_state,
     optimiser_state,
     prepare_torch,

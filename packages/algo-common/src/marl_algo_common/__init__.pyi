@@ -1,13 +1,18 @@
+from .actions import ActionScale
+from .batches import restore_transition, stack_transitions, take_steps, transition_state
 from .device import prepare_torch
 from .memory import require_memory
 from .networks import Activation, Mlp, soft_update
+from .normaliser import Normaliser
 from .replay import Replay
 from .ring import Ring
 from .torch_state import module_state, optimiser_state, restore_module, restore_optimiser
 
 __all__ = [
+    "ActionScale",
     "Activation",
     "Mlp",
+    "Normaliser",
     "Replay",
     "Ring",
     "module_state",
@@ -16,5 +21,9 @@ __all__ = [
     "require_memory",
     "restore_module",
     "restore_optimiser",
+    "restore_transition",
     "soft_update",
+    "stack_transitions",
+    "take_steps",
+    "transition_state",
 ]

@@ -1,5 +1,7 @@
 """Where torch computes."""
 
+import os
+
 import torch
 
 from marl_core import Context, UsageError
@@ -10,6 +12,9 @@ def prepare_torch(context: Context) -> torch.device:
     torch.set_num_threads(context.threads)
     try:
         device = torch.device(context.device)
+        if device.type == "cuda":  # or sums over edges would come out in any order
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.use_deterministic_algorithms(True)
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0][:120]

@@ -1,3 +1,4 @@
+from .archive import replacing
 from .assembly import make_env
 from .catalogue import describe
 from .config import RunConfig
@@ -32,15 +33,25 @@ from .errors import (
 from .evaluation import Evaluation
 from .folder import RunResult
 from .hooks import hookimpl
+from .layers import parse_overrides, read_toml
 from .needs import Needs
-from .policy_files import load_policy
+from .policy_files import PolicyFile, load_policy, read_policy
 from .scoring import evaluate
-from .settings import NoSettings, setting
-from .tables import check_actions, random_actions, select_copy, stack_copies, team_table
+from .seeds import TRAINING_SEEDS
+from .settings import NoSettings, setting, structure
+from .tables import (
+    check_actions,
+    random_actions,
+    select_copy,
+    stack_copies,
+    take_copies,
+    team_table,
+)
 from .tallies import Means
 from .training import Interrupted, resume, run
 
 __all__ = [
+    "TRAINING_SEEDS",
     "Array",
     "Buffer",
     "CannotDrawError",
@@ -60,6 +71,7 @@ __all__ = [
     "NonFiniteError",
     "Observation",
     "Policy",
+    "PolicyFile",
     "RewardShaper",
     "Rollouts",
     "RunConfig",
@@ -78,12 +90,18 @@ __all__ = [
     "load_policy",
     "make_env",
     "missing_extra",
+    "parse_overrides",
     "random_actions",
+    "read_policy",
+    "read_toml",
+    "replacing",
     "resume",
     "run",
     "select_copy",
     "setting",
     "stack_copies",
+    "structure",
     "suggestion",
+    "take_copies",
     "team_table",
 ]

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -36,10 +37,13 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path whose content replaces `path` whole, or not at all."""
+def replacing(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
+    """A scratch path whose content replaces `path` whole, or not at all.
+
+    A writer that has the folder to itself says so, and then also clears what a kill left.
+    """
     # A folder, as safetensors makes temporary files of its own that a kill would strand.
-    scratch = path.parent / SCRATCH
+    scratch = path.parent / (SCRATCH if exclusive else f"{SCRATCH}-{uuid.uuid4().hex}")
     try:
         with writing(path):
             scratch.mkdir(exist_ok=True)
@@ -53,7 +57,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
+    with replacing(path, exclusive=True) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
@@ -61,7 +65,7 @@ def write_state(path: Path, content: str, state: State) -> None:
     """`content` says what the file is, such as "policy"."""
     tree, arrays = flatten(state)
     header = {"format": FORMAT, "content": content, "crc32": _crc(tree, arrays), "state": tree}
-    with replacing(path) as draft:
+    with replacing(path, exclusive=True) as draft:
         draft.touch()
         usual_mode = draft.stat().st_mode  # safetensors would make the file private
         safetensors.numpy.save_file(arrays, draft, {_ENTRY: json.dumps(header)})

@@ -111,7 +111,10 @@ class RunConfig(LoopConfig):
         learner = Choice.resolve(registry, "learner", layer.get("learner"))
         if unknown:
             raise _unknown_key(unknown[0], env=type(env.settings), learner=type(learner.settings))
-        layer = merged(getattr(learner.cls, "defaults", {}), layer)
+        defaults, buffer = dict(getattr(learner.cls, "defaults", {})), layer.get("buffer")
+        if isinstance(buffer, Mapping) and isinstance(buffer.get("name"), str):
+            defaults["buffer"] = renamed(registry, "buffer", defaults.get("buffer"), buffer["name"])
+        layer = merged(defaults, layer)
         loop_keys = attrs.fields_dict(LoopConfig)
         loop = structure(LoopConfig, {k: v for k, v in layer.items() if k in loop_keys}, "")
         return cls(

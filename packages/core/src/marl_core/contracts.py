@@ -58,7 +58,7 @@ class Observation:
     running: Array  # [copies] bool; False from an episode's end until its reset
     mask: Array | None = None  # [rows, actions] bool; may be narrower than the spec's count
     shared: Mapping[str, Array] = field(factory=dict)  # each [copies, ...], such as "state"
-    edges: Array | None = None  # [edges, 2] int: sending row, receiving row
+    edges: Array | None = None  # [edges, 2] int: sender, receiver; grouped by copy
     edge_features: Array | None = None  # [edges, edge features] float32
 
     @property
@@ -117,7 +117,12 @@ class Episodes(Transition):
 
 @frozen(kw_only=True, eq=False)
 class Rollouts(Transition):
-    """Steps of the current policy, with what followed them summed up."""
+    """Steps of the current policy, with what followed them summed up.
+
+    The learner gives two extras: "value", and "next_value", the summed values of each row's
+    active children. Draws go through the rollout in shuffled passes, and the first `add`
+    after a draw starts a new rollout.
+    """
 
     advantage: Array  # [rows] float32
     value_target: Array  # [rows] float32

@@ -91,6 +91,11 @@ def require_policy_file(registry: Registry, source: str | Path) -> PolicyFile:
     return file
 
 
+def read_policy(source: str | Path) -> PolicyFile:
+    """What a trained policy says of itself, such as the environment that it was trained on."""
+    return require_policy_file(Registry(), source)
+
+
 def load_policy(
     source: str | Path, *, device: str = "cpu", components: Iterable[type] = ()
 ) -> Policy:

@@ -100,6 +100,9 @@ def _convert(value: object, annotation: Any, path: str) -> Any:
         value = _storable(value, path)
     if attrs.has(annotation):
         return structure(annotation, value, path)
+    item: Any = (typing.get_args(annotation) or [None])[0]
+    if typing.get_origin(annotation) is tuple and attrs.has(item) and isinstance(value, list):
+        return tuple(structure(item, entry, path) for entry in value)
     try:
         return _CONVERTER.structure(value, annotation)
     except Exception as error:

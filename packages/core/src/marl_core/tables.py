@@ -38,28 +38,45 @@ def rows_of(observation: Observation, copy: int) -> slice:
 
 def select_copy(observation: Observation, copy: int) -> Observation:
     """One copy's table, with its rows numbered from zero."""
-    rows = rows_of(observation, copy)
+    return take_copies(observation, np.array([copy]))[0]
+
+
+def take_copies(observation: Observation, copies: Array) -> tuple[Observation, Array]:
+    """The table of these copies, in their order and with any repeats; and its rows' old numbers."""
+    starts = np.searchsorted(observation.copy, copies)
+    stops = np.searchsorted(observation.copy, copies + 1)
+    rows, copy = _ranges(starts, stops)
     edges = edge_features = None
     if observation.edges is not None and observation.edge_features is not None:
-        own = observation.copy[observation.edges[:, 0]] == copy
-        edges = observation.edges[own] - rows.start
-        edge_features = observation.edge_features[own]
-    return Observation(
-        features=observation.features[rows],
-        copy=np.zeros(rows.stop - rows.start, np.int64),
+        # Edges are grouped by copy, which is all the order that a search for its first row needs.
+        kept, owner = _ranges(*np.searchsorted(observation.edges[:, 0], [starts, stops]))
+        shift = np.cumsum(stops - starts) - stops
+        edges = observation.edges.take(kept, axis=0) + shift[owner, None]
+        edge_features = observation.edge_features.take(kept, axis=0)
+    table = Observation(
+        features=observation.features.take(rows, axis=0),
+        copy=copy,
         active=observation.active[rows],
-        running=observation.running[copy : copy + 1],
+        running=observation.running[copies],
         mask=None if observation.mask is None else observation.mask[rows],
-        shared={name: data[copy : copy + 1] for name, data in observation.shared.items()},
+        shared={name: data[copies] for name, data in observation.shared.items()},
         edges=edges,
         edge_features=edge_features,
     )
+    return table, rows
+
+
+def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """The numbers in each range, end to end, and which range each came from."""
+    sizes = stops - starts
+    owner = np.arange(len(sizes)).repeat(sizes)
+    return np.arange(len(owner)) + (stops - np.cumsum(sizes))[owner], owner
 
 
 def stack_copies(tables: Sequence[Observation]) -> Observation:
-    """One table from several of a single copy each: the inverse of `select_copy`."""
-    sizes = [len(table.copy) for table in tables]
-    starts = np.cumsum([0, *sizes[:-1]])
+    """One table with the copies of them all."""
+    first_rows = np.cumsum([0, *(len(table.copy) for table in tables)])
+    first_copies = np.cumsum([0, *(len(table.running) for table in tables)])
 
     def joined(parts: Sequence[Array | None]) -> Array | None:
         present = [part for part in parts if part is not None]
@@ -67,7 +84,7 @@ def stack_copies(tables: Sequence[Observation]) -> Observation:
 
     return Observation(
         features=np.concatenate([table.features for table in tables]),
-        copy=np.arange(len(tables)).repeat(sizes),
+        copy=np.concatenate([table.copy + first_copies[i] for i, table in enumerate(tables)]),
         active=np.concatenate([table.active for table in tables]),
         running=np.concatenate([table.running for table in tables]),
         mask=joined([table.mask for table in tables]),
@@ -76,10 +93,7 @@ def stack_copies(tables: Sequence[Observation]) -> Observation:
             for name in tables[0].shared
         },
         edges=joined(
-            [
-                None if table.edges is None else table.edges + start
-                for table, start in zip(tables, starts, strict=True)
-            ]
+            [None if t.edges is None else t.edges + first_rows[i] for i, t in enumerate(tables)]
         ),
         edge_features=joined([table.edge_features for table in tables]),
     )

@@ -7,7 +7,7 @@ from marl_core import archive, finite
 from marl_core.assembly import Parts
 from marl_core.contracts import Array, Observation, State, Step, Transition
 from marl_core.needs import needs_of
-from marl_core.seeds import TRAINING, derive_seed
+from marl_core.seeds import TRAINING_SEEDS, derive_seed
 from marl_core.tallies import EpisodeTally, Means
 
 
@@ -59,7 +59,7 @@ class Trainer:
         return step
 
     def _reset(self, copies: Array) -> Observation:
-        seeds = self._seeds.integers(*TRAINING, size=len(copies))
+        seeds = self._seeds.integers(*TRAINING_SEEDS, size=len(copies))
         observation = self.parts.env.reset(dict(zip(copies.tolist(), seeds.tolist(), strict=True)))
         finite.require_finite_observation(self._env_label, observation)
         return observation

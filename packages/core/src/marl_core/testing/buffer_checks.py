@@ -15,6 +15,7 @@ from marl_core.testing.table_checks import require_array, require_valid_table
 from marl_core.trainer import as_transition
 
 _BATCHES = {"transitions": Transitions, "episodes": Episodes, "rollouts": Rollouts}
+_EXTRAS = ("value", "next_value")
 _SIZE = 4
 Batch = Transitions | Episodes | Rollouts
 
@@ -23,7 +24,7 @@ def _prepare(subject: Subject, case: Case) -> tuple[list[Transition], Buffer, Bu
     env, rng = subject.make_env(case.copies), np.random.default_rng(case.seed)
     transitions = []
     for turn in play(env, case):
-        extras = {"value": rng.random(len(turn.actions), np.float32)}
+        extras = {name: rng.random(len(turn.actions), np.float32) for name in _EXTRAS}
         transitions.append(
             evolve(as_transition(turn.observation, turn.actions, turn.step), extras=extras)
         )

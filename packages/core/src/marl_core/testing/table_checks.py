@@ -69,6 +69,7 @@ def require_valid_table(spec: EnvSpec, table: Observation, copies: int) -> None:
         )
         require(((edges >= 0) & (edges < rows)).all(), "An edge names a row that doesn't exist.")
         require((copy[edges[:, 0]] == copy[edges[:, 1]]).all(), "An edge joins two copies.")
+        require((np.diff(copy[edges[:, 0]]) >= 0).all(), "Edges must be grouped by copy, in order.")
 
 
 def require_valid_reward(before: Observation, reward: object) -> None:

@@ -1,0 +1,12 @@
+import numpy as np
+from gymnasium.spaces import Box
+
+from marl_algo_common import ActionScale
+from marl_core import EnvSpec
+
+
+def test_actions_convert_between_units():
+    space = Box(np.float32([0, -3, 5]), np.float32([2, 1, 5]))
+    scale = ActionScale(EnvSpec(observation=space, action=space))
+    assert scale.to_env(np.float32([[-1, 0.5, 0.3]])).tolist() == [[0, 0, 5]]
+    assert scale.to_unit(np.float32([[0, 0, 5]])).tolist() == [[-1, 0.5, 0]]
