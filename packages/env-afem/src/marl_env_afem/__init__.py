@@ -1,0 +1,5 @@
+"""Adaptive refinement of triangle meshes, with each element as an agent."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

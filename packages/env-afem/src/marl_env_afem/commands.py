@@ -1,0 +1,127 @@
+"""`marl-core afem refine` and `marl-core afem pareto`."""
+
+import json as json_format
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import attrs
+from cyclopts import App, Parameter
+
+from marl_core import UsageError, parse_overrides, replacing
+from marl_env_afem import curves
+from marl_env_afem.refining import refine_file, require_new
+
+app = App(name="afem", help="Refine your own mesh, or compare refinement policies.")
+
+Json = Annotated[bool, Parameter(help="Print one JSON value and nothing else.", show_default=False)]
+Count = Annotated[float, Parameter(metavar="N")]  # as an int, cyclopts would round 2.7
+
+
+@app.command
+def refine(
+    mesh: Path,
+    /,
+    *,
+    elements: Count,
+    out: Path,
+    problem: Path | None = None,
+    policy: str | None = None,
+    plot: Path | None = None,
+    json: Json = False,
+) -> None:
+    """Refine a triangle mesh to a budget of elements, keeping its tags.
+
+    Args:
+        mesh: Any flat triangle mesh that meshio reads.
+        elements: The most that the result may have.
+        out: A new file; its ending gives the format.
+        problem: A TOML file. By default, −Δu = 1 with u = 0 on the boundary.
+        policy: A run folder, a trained policy, or residual-dorfler.
+        plot: A new picture of both meshes and the solution.
+    """
+    result = refine_file(
+        mesh, _whole(elements, "elements"), out, problem=problem, policy=policy, plot=plot
+    )
+    if json:
+        print(json_format.dumps(attrs.asdict(result), indent=2, default=str))
+        return
+    print(
+        f"Wrote {out}: {result.elements:,} elements, "
+        f"from {result.elements_before:,}, by {result.policy}."
+    )
+    if result.estimate_ratio is not None:
+        print(f"The squared residual estimate is {result.estimate_ratio:.2g} of what it was.")
+
+
+@app.command
+def pareto(
+    *runs: str,
+    out: Path | None = None,
+    problems: Count = 100,
+    seed: Count = 0,
+    at: Annotated[tuple[float, ...], Parameter(consume_multiple=True)] = (500, 1000, 2000),
+    metric: curves.Metric = "squared",
+    overrides: Annotated[
+        tuple[str, ...], Parameter(name="--set", metavar="KEY=VALUE", show_default=False)
+    ] = (),
+    json: Json = False,
+) -> None:
+    """Plot and tabulate error against elements on held-out problems, beside every baseline.
+
+    Args:
+        runs: Run folders or trained policies.
+        out: A new picture. By default, the first free name like pareto.png.
+        problems: How many held-out problems.
+        seed: Picks them.
+        at: The element counts of the table.
+        metric: Which error.
+        overrides: A setting of the environment, such as env.pde=heat. Can be repeated.
+    """
+    counts = [_whole(count, "at") for count in at]
+    names = (Path(f"pareto-{n}.png" if n > 1 else "pareto.png") for n in range(1, sys.maxsize))
+    out = out or next(name for name in names if not name.exists())
+    require_new(out, (".png", ".pdf", ".svg"))
+    found = curves.pareto(
+        runs,
+        problems=_whole(problems, "problems"),
+        seed=_whole(seed, "seed"),
+        metric=metric,
+        settings=parse_overrides(overrides),
+        on_curve=lambda name: print(f"Sweeping {name}", file=sys.stderr),
+    )
+    from marl_env_afem.pictures import pareto_figure  # matplotlib is slow to import
+
+    with replacing(out) as draft:
+        pareto_figure({name: curve.means() for name, curve in found.items()}, metric).savefig(draft)
+    if json:
+        rows = [
+            {
+                "policy": name,
+                "error_at": {count: curve.error_at(count) for count in counts},
+                "coverage": {count: curve.coverage(count) for count in counts},
+                "elements": curve.means()[0].tolist(),
+                "errors": curve.means()[1].tolist(),
+            }
+            for name, curve in found.items()
+        ]
+        print(json_format.dumps({"plot": str(out), "metric": metric, "curves": rows}, indent=2))
+        return
+    width = max(map(len, found))
+    print(
+        f"Geometric mean {metric} error, relative to the first mesh's, on {problems:.0f} problems"
+    )
+    print("elements".ljust(width) + "".join(f"{count:>11,}" for count in counts))
+    for name, curve in found.items():
+        errors = [curve.error_at(count) for count in counts]
+        print(
+            name.ljust(width)
+            + "".join(f"{'-' if e is None else format(e, '.2e'):>11}" for e in errors)
+        )
+    print(f"The oracles see the true error. A dash is a size seldom reached.\nPlot: {out}")
+
+
+def _whole(value: float, option: str) -> int:
+    if not float(value).is_integer():
+        raise UsageError(f"--{option} must be a whole number, not {value}.")
+    return int(value)

@@ -1,0 +1,212 @@
+"""The environment: each element chooses to stay or to be refined."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from attrs import frozen
+from attrs.validators import deep_iterable, ge, gt, le
+from gymnasium.spaces import Box, Discrete
+
+from marl_core import (
+    TRAINING_SEEDS,
+    Array,
+    EnvSpec,
+    Observation,
+    State,
+    Step,
+    check_actions,
+    setting,
+    stack_copies,
+)
+from marl_env_afem.episode import Episode
+from marl_env_afem.estimators import Solution
+from marl_env_afem.families import FAMILIES
+from marl_env_afem.fem import Problem
+from marl_env_afem.graphs import FeatureSet, graph
+from marl_env_afem.reference import Reference
+from marl_env_afem.rewards import gains, penalties
+from marl_env_afem.shapers import SIGNALS
+
+Family = Callable[[np.random.Generator], Problem]
+METRICS = ("elements", "error_max", "error_mean", "error_squared", "error_energy", "log_constant")
+
+
+@frozen(kw_only=True)
+class AfemSettings:
+    pde: Literal["poisson", "laplace", "heat", "elasticity", "mixed"] = setting(
+        "poisson", "The family of problems."
+    )
+    features: FeatureSet = setting(
+        "improved", "Logarithms with the residual estimator, or the paper's raw set."
+    )
+    price_range: tuple[float, float] = setting(
+        (1e-3, 1e-1), "λ, the price of an element, is log-uniform in this.", deep_iterable(gt(0))
+    )
+    horizon: int = setting(6, "Refinement steps in an episode.", ge(1), le(20))
+    element_limit: int = setting(
+        20_000, "An episode ends above this many elements.", ge(1), le(1_000_000)
+    )
+    reference_refinements: int = setting(
+        6, "Uniform refinements of the reference mesh.", ge(1), le(8)
+    )
+    pool: int = setting(
+        100, "Problems that training cycles through. Evaluation never meets them.", ge(1)
+    )
+    cache: bool = setting(True, "Keep reference solutions on disk.")
+
+    def __attrs_post_init__(self) -> None:
+        if self.price_range[0] > self.price_range[1]:
+            raise ValueError(f"'price_range' must give its lower end first: {self.price_range}")
+
+
+@lru_cache(maxsize=128)
+def _prepared(
+    family: Family, seed: int, refinements: int, cache: bool
+) -> tuple[Problem, Reference]:
+    problem = family(np.random.default_rng([seed, 0]))
+    return problem, Reference.of(problem, refinements, cache)
+
+
+class AfemEnv:
+    """For a PDE of your own, subclass it and set `family` to a static method."""
+
+    Settings = AfemSettings
+    check_settings = tuple(
+        {"reference_refinements": 2, "horizon": 2, "cache": False, "pool": 2} | variant
+        for variant in ({}, {"pde": "elasticity", "features": "paper", "element_limit": 60})
+    )
+    family: Family | None = None
+    frame_rate = 1.0
+
+    def __init__(self, settings: AfemSettings, copies: int) -> None:
+        self._settings = settings
+        self._family = type(self).family or FAMILIES[settings.pde]
+        self._episodes: dict[int, Episode] = {}
+        self._tables: list[Observation] = [self._sample_table()] * copies
+        self._observation = stack_copies(self._tables)
+        self.spec = EnvSpec(
+            observation=Box(-np.inf, np.inf, self._observation.features.shape[1:], np.float32),
+            action=Discrete(2),
+            team=None,
+            edge_features=1,
+            horizon=settings.horizon,
+            signals=(*SIGNALS, "residual") if settings.features == "improved" else SIGNALS,
+            metrics=METRICS,
+            score="log_constant",
+            lower_is_better=METRICS,
+            shaper="spatial-max",
+        )
+
+    def episode(self, copy: int) -> Episode:
+        """For oracles and pictures."""
+        return self._episodes[copy]
+
+    def reset(self, seeds: Mapping[int, int]) -> Observation:
+        for copy, seed in seeds.items():
+            self._start(copy, seed)
+        self._observation = stack_copies(self._tables)
+        return self._observation
+
+    def step(self, actions: Array) -> Step:
+        before = self._observation
+        check_actions(self.spec, before, actions)
+        episodes = [self._episodes[copy] for copy in range(len(self._tables))]
+        firsts = np.cumsum([0, *map(len, episodes)])
+        errors = _by_row(episodes)
+        area = np.concatenate([episode.solution.mesh.areas for episode in episodes])
+        parents = []
+        for copy, episode in enumerate(episodes):
+            parent: Array = np.arange(len(episode))
+            if before.running[copy]:
+                parent = episode.advance(actions[firsts[copy] : firsts[copy + 1]] == 1)
+                self._look(copy)
+            parents.append(parent + firsts[copy])
+        after = self._observation = stack_copies(self._tables)
+
+        parent, elements = np.concatenate(parents), np.array([len(e) for e in episodes], float)
+        signals = {
+            "errors": errors,  # [rows, 4, fields]: maximum, mean, squared, energy
+            "next_errors": _by_row(episodes),  # [next rows, 4, fields]
+            "initial_errors": np.array([e.initial_errors for e in episodes]),  # [copies, 4, fields]
+            "field_weights": np.array([e.weights for e in episodes]),  # [copies, fields]
+            "area": area,  # [rows]
+            "price": np.array([e.price for e in episodes]),  # [copies]
+            "over_limit": elements > self._settings.element_limit,  # [copies]
+        }
+        if "residual" in self.spec.signals:
+            signals["residual"] = np.concatenate(
+                [e.solution.residual for e in episodes]
+            )  # [next rows, fields]
+        scale = signals["field_weights"] / signals["initial_errors"][:, 0]
+        gain = gains(errors[:, 0], signals["next_errors"][:, 0], parent, maximum=True)
+        cost = penalties(parent, before.copy, signals["price"], signals["over_limit"])
+        totals = np.array([episode.total_errors() for episode in episodes]).T
+        # Linear elements reach a squared error of C / N² at best, so C compares meshes of any size.
+        constant = np.log10(np.maximum(totals[2], 1e-30) * elements**2)
+        return Step(
+            observation=after,
+            parent=parent,
+            reward=np.where(before.acting, (gain * scale[before.copy]).sum(axis=1) - cost, 0.0),
+            terminated=before.running & ~after.running,  # the step is observed, so nothing follows
+            truncated=np.zeros_like(after.running),
+            signals=signals,
+            metrics=dict(zip(METRICS, (elements, *totals, constant), strict=True)),
+        )
+
+    def draw(self, copy: int) -> Array:
+        from marl_env_afem.pictures import episode_picture  # matplotlib is slow to import
+
+        return episode_picture(self._episodes[copy])
+
+    def state(self) -> State:
+        episodes = sorted(self._episodes.items())
+        return {"episodes": [{"seed": e.seed, "marks": list(e.marks)} for _, e in episodes]}
+
+    def restore(self, state: State) -> None:
+        for copy, saved in enumerate(state["episodes"]):
+            self._start(copy, saved["seed"])
+            for marked in saved["marks"]:
+                self._episodes[copy].advance(marked)
+            self._look(copy)
+        self._observation = stack_copies(self._tables)
+
+    def _start(self, copy: int, seed: int) -> None:
+        settings, first = self._settings, TRAINING_SEEDS[0]
+        problem_seed = first + seed % settings.pool if seed >= first else seed
+        prepared = _prepared(
+            self._family, problem_seed, settings.reference_refinements, settings.cache
+        )
+        price = np.exp(np.random.default_rng([seed, 1]).uniform(*np.log(settings.price_range)))
+        self._episodes[copy] = Episode(seed, *prepared, float(price))
+        self._look(copy)
+
+    def _look(self, copy: int) -> None:
+        episode, settings = self._episodes[copy], self._settings
+        steps = len(episode.marks)
+        self._tables[copy] = graph(
+            episode.solution,
+            settings.features,
+            scale=episode.scale,
+            price=episode.price,
+            progress=steps / settings.horizon,
+            running=steps == 0
+            or (steps < settings.horizon and len(episode) <= settings.element_limit),
+        )
+
+    def _sample_table(self) -> Observation:
+        problem = self._family(np.random.default_rng(0))
+        solution = Solution.of(problem, problem.mesh)
+        return graph(
+            solution,
+            self._settings.features,
+            scale=solution.error_scale,
+            price=1.0,
+            progress=0.0,
+            running=False,
+        )
+
+
+def _by_row(episodes: list[Episode]) -> Array:
+    return np.concatenate([episode.errors.swapaxes(0, 1) for episode in episodes])

@@ -1,0 +1,45 @@
+"""One mesh, as it is refined."""
+
+import numpy as np
+
+from marl_core import Array
+from marl_env_afem.estimators import Solution
+from marl_env_afem.fem import Problem
+from marl_env_afem.reference import Reference, totals
+from marl_env_afem.refinement import refine
+
+_EXACT = 1e-30
+
+
+class Episode:
+    def __init__(self, seed: int, problem: Problem, reference: Reference, price: float) -> None:
+        self.seed, self.price = seed, price
+        self.weights = np.array(problem.weights) / sum(problem.weights)
+        self.marks: list[Array] = []
+        self.solution = Solution.of(problem, problem.mesh)
+        self.scale = self.solution.error_scale
+        self._reference = reference
+        self.errors = reference.errors(problem.mesh, self.solution.fields)  # [4, elements, fields]
+        self.initial_errors = np.maximum(totals(self.errors), _EXACT)  # [4, fields]
+
+    def __len__(self) -> int:
+        return len(self.solution.mesh)
+
+    def advance(self, marked: Array) -> Array:
+        """Refine and solve. Gives each new element's parent."""
+        self.marks.append(marked)
+        if not marked.any():
+            return np.arange(len(self))
+        refinement = refine(self.solution.mesh, marked)
+        self.solution = Solution.of(self.solution.problem, refinement.mesh)
+        self._reference = self._reference.regrouped(refinement)
+        self.errors = self._reference.errors(refinement.mesh, self.solution.fields)
+        return refinement.parent
+
+    def element_errors(self) -> Array:
+        """[4, elements]: each field relative to its first mesh's error, then weighted."""
+        return np.asarray((self.errors / self.initial_errors[:, None] * self.weights).sum(axis=2))
+
+    def total_errors(self) -> Array:
+        """[4], likewise."""
+        return np.asarray((totals(self.errors) / self.initial_errors * self.weights).sum(axis=1))

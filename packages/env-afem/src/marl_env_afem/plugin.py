@@ -1,0 +1,40 @@
+"""Registration."""
+
+from marl_core import Component, hookimpl
+
+_OFFERS = [
+    ("env", "afem", "env:AfemEnv", "Adaptive mesh refinement; each element is an agent"),
+    (
+        "shaper",
+        "spatial-max",
+        "shapers:SpatialMax",
+        "An element's drop in maximum error, less its cost",
+    ),
+    (
+        "shaper",
+        "spatial",
+        "shapers:Spatial",
+        "An element's drop in integrated error, less its cost",
+    ),
+    ("shaper", "spatial-volume", "shapers:SpatialVolume", "The same for each unit of area"),
+    ("policy", "uniform", "heuristics:Uniform", "Refines every element"),
+    ("policy", "oracle", "heuristics:Oracle", "Refines by the true integrated error"),
+    ("policy", "max-oracle", "heuristics:MaxOracle", "Refines by the true maximum error"),
+    ("policy", "zz", "heuristics:Zz", "Zienkiewicz-Zhu estimator, as in the ASMR papers"),
+    ("policy", "zz-dorfler", "heuristics:ZzDorfler", "Area-weighted ZZ with Dörfler marking"),
+    (
+        "policy",
+        "residual-dorfler",
+        "heuristics:ResidualDorfler",
+        "Residual estimator with Dörfler marking",
+    ),
+    ("command", "afem", "commands:app", "Refine your own mesh, or compare refinement policies."),
+]
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    return [
+        Component(kind, name, f"marl_env_afem.{target}", text)
+        for kind, name, target, text in _OFFERS
+    ]

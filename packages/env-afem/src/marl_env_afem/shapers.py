@@ -1,0 +1,83 @@
+"""The three local rewards, from the environment's signals."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from attrs import frozen
+from attrs.validators import ge
+
+from marl_core import Array, Context, Needs, Observation, State, Stats, Step, setting
+from marl_env_afem.reference import METRICS
+from marl_env_afem.rewards import LIMIT_PENALTY, gains, penalties
+
+SIGNALS = (
+    "errors",
+    "next_errors",
+    "initial_errors",
+    "field_weights",
+    "area",
+    "price",
+    "over_limit",
+)
+
+
+@frozen(kw_only=True)
+class ShaperSettings:
+    normalise: bool = setting(True, "Divide each field's gain by its first mesh's error.")
+    element_penalty: float = setting(1.0, "Multiplies λ, the price of an added element.", ge(0))
+    limit_penalty: float = setting(LIMIT_PENALTY, "Shared by a mesh that passes the limit.", ge(0))
+
+
+@frozen(kw_only=True)
+class SummedSettings(ShaperSettings):
+    metric: Literal["mean", "squared", "energy"] = setting(
+        "mean", "Summed maxima would punish every split."
+    )
+
+
+class SpatialMax:
+    Settings: ClassVar[type] = ShaperSettings
+    needs = Needs(signals=SIGNALS)
+    check_envs = (
+        {"name": "afem", "reference_refinements": 2, "horizon": 2, "cache": False, "pool": 2},
+    )
+    by_area = False
+
+    def __init__(self, settings: ShaperSettings, context: Context) -> None:
+        self._settings = settings
+        self._metric = METRICS.index(getattr(settings, "metric", "max"))
+
+    def shape(self, observation: Observation, step: Step) -> tuple[Array, Stats]:
+        signals, settings, metric, copy = (
+            step.signals,
+            self._settings,
+            self._metric,
+            observation.copy,
+        )
+        gain = gains(
+            signals["errors"][:, metric],
+            signals["next_errors"][:, metric],
+            step.parent,
+            maximum=metric == 0,
+        )
+        scale = signals["field_weights"] / (
+            signals["initial_errors"][:, metric] if settings.normalise else 1
+        )
+        gain = (gain * scale[copy]).sum(axis=1) / (signals["area"] if self.by_area else 1)
+        price = settings.element_penalty * signals["price"]
+        cost = penalties(step.parent, copy, price, signals["over_limit"], settings.limit_penalty)
+        return np.where(observation.acting, gain - cost, 0.0), {}
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:
+        """There is nothing to restore."""
+
+
+class Spatial(SpatialMax):
+    Settings: ClassVar[type] = SummedSettings
+
+
+class SpatialVolume(Spatial):
+    by_area = True
