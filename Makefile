@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
-           -e packages/algo-common -e packages/algo-ace
+           -e packages/env-afem -e packages/algo-common -e packages/algo-ace \
+           -e packages/algo-ppo -e packages/algo-asmr
 
 .PHONY: demo test lint install
 

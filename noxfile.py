@@ -26,7 +26,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Speed beside Stable-Baselines3. Run it on a quiet machine."""
+    """Speed beside Stable-Baselines3 and scikit-fem. Run it on a quiet machine."""
     _install(session)
     shared = ("torch", "gymnasium", "mujoco", "numpy")
     frozen = str(session.run("python", "-m", "pip", "freeze", silent=True)).splitlines()
@@ -46,6 +46,8 @@ def bench(session: nox.Session) -> None:
         external=True,
     )
     session.run("python", "benchmarks/speed.py", python, *session.posargs)
+    session.run("python", "benchmarks/afem_step.py")
+    session.run("python", "benchmarks/afem_refine.py")
 
 
 @nox.session

@@ -1,0 +1,45 @@
+"""Registration."""
+
+from pathlib import Path
+
+from marl_core import Component, hookimpl
+
+PRESETS = {
+    "asmr-demo": "A short training that beats uniform refinement",
+    "asmr-squared": "For the least squared error at a given size, on any family",
+    "asmr-shipped": "Trains the policy asmr-poisson",
+    "asmr-dqn-poisson": "asmr-dqn on Poisson problems",
+    "asmr-paper": "The ASMR++ authors' settings, for a GPU",
+}
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    here = Path(__file__).parent
+    return [
+        *(
+            Component("preset", name, here / "presets" / f"{name}.toml", text)
+            for name, text in PRESETS.items()
+        ),
+        Component(
+            "policy",
+            "asmr-poisson",
+            here / "policies" / "poisson.safetensors",
+            "Trained on Poisson problems of many kinds",
+        ),
+        Component(
+            "learner", "asmr", "marl_algo_asmr.asmr:Asmr", "PPO on a message-passing network"
+        ),
+        Component(
+            "learner",
+            "asmr-dqn",
+            "marl_algo_asmr.dqn:AsmrDqn",
+            "Double dueling DQN on a message-passing network",
+        ),
+        Component(
+            "buffer",
+            "prioritised",
+            "marl_algo_asmr.prioritised:PrioritisedReplay",
+            "Prioritised replay of graphs of any size",
+        ),
+    ]
