@@ -27,7 +27,7 @@ $(VENV)/.installed: pyproject.toml $(wildcard packages/*/pyproject.toml)
 	@echo "Installing into $(VENV); the first time takes a few minutes."
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) 'pip>=25.1'
-	$(PIP) --group torch $(MEMBERS)
+	$(PIP) --group pins $(MEMBERS)
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.installed

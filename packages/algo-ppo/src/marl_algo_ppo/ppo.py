@@ -52,7 +52,8 @@ class Ppo:
             "initial_std": 0.4,
         },
     )
-    check_steps = 5_000
+    check_buffer: ClassVar[dict[str, Any]] = {"discount": 0.3}
+    check_steps = 2_500
 
     @staticmethod
     def make_model(settings: Any, spec: EnvSpec, generator: torch.Generator) -> Model:

@@ -25,6 +25,8 @@ _PATIENCE = 10_000
 
 def _parts(subject: Subject, seed: int, **loop: int) -> Parts:
     layer = {"env": subject.env.to_table(), "learner": subject.choice.to_table(), "seed": seed}
+    if quick := getattr(subject.choice.cls, "check_buffer", None):
+        layer["buffer"] = quick
     return assemble(subject.registry, RunConfig.resolve(subject.registry, layer | loop))
 
 
