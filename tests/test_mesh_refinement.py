@@ -68,10 +68,10 @@ def test_a_run_on_meshes_resumes_exactly(tmp_path, learner, settings):
 
 def test_pareto_gives_a_table_and_a_plot(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    options = "--problems 1 --at 150 --json --set env.horizon=3 --set env.reference_refinements=3"
+    options = "--problems 1 --at 300 --json --set env.horizon=4 --set env.reference_refinements=4"
     assert main(["afem", "pareto", "asmr-poisson", *options.split()]) == 0
     errors = {
-        c["policy"]: c["error_at"]["150"] for c in json.loads(capsys.readouterr().out)["curves"]
+        c["policy"]: c["error_at"]["300"] for c in json.loads(capsys.readouterr().out)["curves"]
     }
     assert len(errors) == 7
     assert errors["asmr-poisson"] < errors["uniform"]

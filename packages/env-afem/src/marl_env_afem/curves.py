@@ -18,7 +18,7 @@ _SHARES = [  # two uniform steps may already be too many for the smallest meshes
     *({"policy.theta": theta} for theta in (0.2, 0.4, 0.55, 0.7, 0.82)),
 ]
 BASELINES: dict[str, list[dict[str, Any]]] = {
-    "uniform": [{"policy.uniform_steps": steps} for steps in range(1, 5)],
+    "uniform": [{"policy.uniform_steps": steps} for steps in range(5)],
     "zz": [
         {"policy.theta": theta, "policy.uniform_steps": 2}
         for theta in (0.95, 0.5, 0.2, 0.05, 0.01, 0.002)
