@@ -11,7 +11,7 @@ import marl_core
 from marl_algo_ace import Ace, AceSettings, losses
 from marl_algo_ace.sac import QUICK
 from marl_algo_common import Replay
-from marl_core import Context, Transition, UsageError
+from marl_core import Context, UsageError, as_transition
 from marl_core.testing import ToyEnv
 
 
@@ -61,16 +61,7 @@ class Driver:
             ends = {
                 name: np.array([flags.get(name, False)]) for name in ("terminated", "truncated")
             }
-            self.ace.observe(
-                Transition(
-                    observation=before,
-                    action=actions,
-                    reward=step.reward,
-                    next_observation=step.observation,
-                    parent=step.parent,
-                    **ends,
-                )
-            )
+            self.ace.observe(attrs.evolve(as_transition(before, actions, step), **ends))
             stats = self.ace.update()
         return stats
 

@@ -6,7 +6,7 @@ import torch
 from marl_algo_asmr import PrioritisedReplay, losses
 from marl_algo_asmr.networks import MessagePassing, Round
 from marl_algo_ppo import Inputs
-from marl_core import Context, Transition, make_env, random_actions
+from marl_core import Context, as_transition, make_env, random_actions
 from marl_core.testing import ToyEnv
 
 T = torch.tensor
@@ -67,18 +67,7 @@ def replay(steps, **settings):
     for seed in range(steps):
         table = env.reset({0: seed})
         actions = random_actions(env.spec, table, np.random.default_rng(0))
-        step = env.step(actions)
-        buffer.add(
-            Transition(
-                observation=table,
-                action=actions,
-                reward=step.reward,
-                next_observation=step.observation,
-                parent=step.parent,
-                terminated=step.terminated,
-                truncated=step.truncated,
-            )
-        )
+        buffer.add(as_transition(table, actions, env.step(actions)))
     return buffer
 
 

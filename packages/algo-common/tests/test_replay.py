@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from marl_algo_common import Replay, Ring
 from marl_algo_common.memory import _control_group_limits
 from marl_algo_common.replay import step_bytes
-from marl_core import Context, Transition, UsageError, make_env, random_actions
+from marl_core import Context, UsageError, as_transition, make_env, random_actions
 from marl_core.testing import ToyEnv
 
 
@@ -28,18 +28,7 @@ def filled_replay(form, copies=10):
     buffer = Replay(Replay.Settings(capacity=100), Context(spec=env.spec, copies=copies))
     before = env.reset({copy: copy for copy in range(copies)})
     actions = random_actions(env.spec, before, np.random.default_rng(0))
-    step = env.step(actions)
-    buffer.add(
-        Transition(
-            observation=before,
-            action=actions,
-            reward=step.reward,
-            next_observation=step.observation,
-            parent=step.parent,
-            terminated=step.terminated,
-            truncated=step.truncated,
-        )
-    )
+    buffer.add(as_transition(before, actions, env.step(actions)))
     return env, buffer
 
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import torch
 
-from marl_algo_asmr.config import AsmrSettings
+from marl_algo_asmr.config import LOOP_DEFAULTS, AsmrSettings
 from marl_algo_asmr.networks import GraphModel
 from marl_algo_ppo import Model, Ppo
 from marl_core import EnvSpec, Needs
@@ -23,11 +23,7 @@ _QUICK = {
 class Asmr(Ppo):
     Settings: ClassVar[type] = AsmrSettings
     needs = Needs(actions="discrete", edges=True, batches="rollouts")
-    defaults: ClassVar[dict[str, Any]] = {
-        "steps": 6_000,
-        "copies": 4,
-        "log_every": 240,
-        "eval": {"every": 1_200, "copies": 4},
+    defaults: ClassVar[dict[str, Any]] = LOOP_DEFAULTS | {
         "buffer": {"name": "rollout", "discount": 1.0, "global_weight": 0.5},
     }
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (

@@ -1,10 +1,20 @@
 """The settings of `asmr` and `asmr-dqn`."""
 
+from typing import Any
+
 from attrs import frozen
 from attrs.validators import deep_iterable, ge, gt, le, lt, min_len
 
 from marl_algo_ppo import PpoSettings
 from marl_core import setting
+
+LOOP_DEFAULTS: dict[str, Any] = {
+    "steps": 6_000,
+    "copies": 4,
+    "log_every": 240,
+    "eval": {"every": 1_200, "copies": 4},
+}
+"""A step of a mesh is thousands of agents' steps, so runs are short."""
 
 _WIDTH = "Of the nodes' and edges' hidden vectors."
 _ROUNDS = "Of message passing."

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from marl_algo_asmr import losses
-from marl_algo_asmr.config import DqnSettings
+from marl_algo_asmr.config import LOOP_DEFAULTS, DqnSettings
 from marl_algo_asmr.networks import MessagePassing, drop_edges, head
 from marl_algo_common import (
     module_state,
@@ -52,11 +52,7 @@ class QModel(Model):
 class AsmrDqn:
     Settings = DqnSettings
     needs = Needs(actions="discrete", edges=True, batches="transitions")
-    defaults: ClassVar[dict[str, Any]] = {
-        "steps": 6_000,
-        "copies": 4,
-        "log_every": 240,
-        "eval": {"every": 1_200, "copies": 4},
+    defaults: ClassVar[dict[str, Any]] = LOOP_DEFAULTS | {
         "buffer": {"name": "prioritised"},
     }
     check_settings = (

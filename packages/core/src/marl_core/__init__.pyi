@@ -40,6 +40,7 @@ from .scoring import evaluate
 from .seeds import TRAINING_SEEDS
 from .settings import NoSettings, setting, structure
 from .tables import (
+    as_transition,
     check_actions,
     random_actions,
     select_copy,
@@ -82,6 +83,7 @@ __all__ = [
     "Transition",
     "Transitions",
     "UsageError",
+    "as_transition",
     "check_actions",
     "describe",
     "evaluate",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from marl_core.contracts import Array, EnvSpec, Observation
+from marl_core.contracts import Array, EnvSpec, Observation, Step, Transition
 from marl_core.errors import IllegalActionError
 
 
@@ -139,3 +139,16 @@ def check_actions(spec: EnvSpec, observation: Observation, actions: Array) -> No
             f"Action {actions[row]} of row {row} (copy {observation.copy[row]}) "
             f"is not in {allowed}."
         )
+
+
+def as_transition(observation: Observation, actions: Array, step: Step) -> Transition:
+    """A step as learners and buffers take it."""
+    return Transition(
+        observation=observation,
+        action=actions,
+        reward=step.reward,
+        next_observation=step.observation,
+        parent=step.parent,
+        terminated=step.terminated,
+        truncated=step.truncated,
+    )

@@ -5,9 +5,10 @@ import numpy as np
 
 from marl_core import archive, finite
 from marl_core.assembly import Parts
-from marl_core.contracts import Array, Observation, State, Step, Transition
+from marl_core.contracts import Array, Observation, State, Step
 from marl_core.needs import needs_of
 from marl_core.seeds import TRAINING_SEEDS, derive_seed
+from marl_core.tables import as_transition
 from marl_core.tallies import EpisodeTally, Means
 
 
@@ -95,15 +96,3 @@ class Trainer:
         if parts.buffer is not None:
             parts.buffer.restore(state["buffer"])
         parts.learner.restore(state["learner"])
-
-
-def as_transition(observation: Observation, actions: Array, step: Step) -> Transition:
-    return Transition(
-        observation=observation,
-        action=actions,
-        reward=step.reward,
-        next_observation=step.observation,
-        parent=step.parent,
-        terminated=step.terminated,
-        truncated=step.truncated,
-    )

@@ -1,5 +1,6 @@
 """Choosing a subcommand, and turning errors into exit statuses."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable, Sequence
@@ -34,6 +35,8 @@ class _Notices(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow encoding may lack γ, or a user's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     notices = _Notices(logging.WARNING)
     logging.root.addHandler(notices)
     try:

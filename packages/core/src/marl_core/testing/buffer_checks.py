@@ -8,11 +8,10 @@ import numpy as np
 from attrs import evolve
 
 from marl_core.contracts import Buffer, Episodes, Rollouts, Transition, Transitions
-from marl_core.tables import rows_of, select_copy
+from marl_core.tables import as_transition, rows_of, select_copy
 from marl_core.testing.cases import Case, Subject, require, require_same, through_disk, unchanged
 from marl_core.testing.playing import play
 from marl_core.testing.table_checks import require_array, require_valid_table
-from marl_core.trainer import as_transition
 
 _BATCHES = {"transitions": Transitions, "episodes": Episodes, "rollouts": Rollouts}
 _EXTRAS = ("value", "next_value")
