@@ -32,9 +32,9 @@ def output_of(*command: object) -> str:
 def our_rate(learner: str, steps: int) -> float:
     """Logging and checkpoints count. Evaluation, which the peer doesn't do, is one episode."""
     settings = {"learner.warmup_steps": WARMUP, "eval.every": 10**9, "eval.episodes": 1}
-    if learner == "ace":  # a causal fit and a reset fall within every timing, however short
+    if learner == "ace":  # fits and a reset fall within the timing; lingam's import just before it
         settings |= {
-            "learner.causal_interval": steps,
+            "learner.causal_interval": WARMUP,
             "learner.reset_interval": steps,
             "learner.reset_warmup": 0,
         }
@@ -68,7 +68,7 @@ def spread(values: list[float], digits: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer_python")
-    parser.add_argument("--steps", type=int, default=5_000)
+    parser.add_argument("--steps", type=int, default=2_000)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     rounds = []
