@@ -26,28 +26,31 @@ class Arm(NamedTuple):
 class Study(NamedTuple):
     arms: dict[str, Arm]
     problems: int
-    baselines: tuple[str, ...] = ("uniform", "residual-dorfler")
+    baselines: tuple[str, ...] = ()
 
 
-def _other_family(pde: str, low: float, high: float) -> Study:
-    settings = {
-        "env.pde": pde,
-        "env.price_range": [low, high],
-        "eval.episodes": 1,
-    }
-    return Study({pde: Arm(settings)}, problems=25)
+def _other_family(pde: str, low: float, high: float, **more: object) -> Study:
+    settings = {"env.pde": pde, "env.price_range": [low, high], "eval.episodes": 1, "steps": 4_000}
+    return Study(
+        {pde: Arm(settings | more)}, problems=25, baselines=("uniform", "residual-dorfler")
+    )
 
 
 STUDIES = {
-    "poisson": Study({"asmr": Arm(seeds=(0, 1, 2))}, problems=100, baselines=tuple(BASELINES)),
+    "baselines": Study({}, problems=100, baselines=tuple(BASELINES)),
+    "poisson": Study({"asmr": Arm(seeds=(0, 1, 2))}, problems=100),
     "dqn": Study({"dqn": Arm(preset="asmr-dqn-poisson")}, problems=100),
-    "paper-features": Study({"paper-features": Arm({"env.features": "paper"})}, problems=100),
+    "paper-features": Study(
+        {"paper-features": Arm({"env.features": "paper", "steps": 4_000})}, problems=100
+    ),
     "defaults": Study(
         {"defaults": Arm({"env.name": "afem", "learner.name": "asmr"}, preset=None)}, problems=100
     ),
     "laplace": _other_family("laplace", 5e-7, 2e-4),
     "heat": _other_family("heat", 5e-7, 4e-4),
-    "elasticity": _other_family("elasticity", 1e-6, 4e-4),
+    "elasticity": _other_family(
+        "elasticity", 1e-7, 1e-3, steps=8_000, shapers=[{"name": "spatial", "metric": "squared"}]
+    ),
 }
 
 

@@ -55,15 +55,15 @@ class DqnSettings:
     warmup_steps: int = setting(
         200, "Steps of random actions, which also fix the features' scales.", ge(1)
     )
-    warmup_share: float = setting(
-        0.25, "The chance of an action other than 0 in those.", ge(0), le(1)
+    action_bias: float = setting(
+        -2.0, "Added in exploration to the logits of all actions but 0, to keep meshes small."
     )
-    updates_per_step: float = setting(0.25, "Updates for each step of one copy.", gt(0))
-    reward_scale: float = setting(
-        30.0, "Rewards are multiplied by this, to suit the network's range.", gt(0)
+    updates_per_step: float = setting(0.5, "Updates for each step of one copy.", gt(0))
+    value_resolution: float = setting(
+        0.01, "Q-values above this are judged by relative error.", gt(0)
     )
     temperature: tuple[float, float] = setting(
-        (1.0, 0.01),
+        (0.1, 0.01),
         "Of Boltzmann exploration: at the start, and from half-way.",
         deep_iterable(gt(0)),
     )

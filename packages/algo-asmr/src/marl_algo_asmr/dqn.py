@@ -1,6 +1,7 @@
 """ASMR++'s DQN: double and dueling, on the message-passing network."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,14 +12,19 @@ from marl_algo_asmr import losses
 from marl_algo_asmr.config import LOOP_DEFAULTS, DqnSettings
 from marl_algo_asmr.networks import MessagePassing, drop_edges, head
 from marl_algo_common import (
+    descend,
+    linear,
+    masked,
     module_state,
     optimiser_state,
+    pieces,
     prepare_torch,
     restore_module,
     restore_optimiser,
+    set_rate,
     soft_update,
 )
-from marl_algo_ppo import Inputs, Model, PpoPolicy, PpoSettings
+from marl_algo_ppo import Actor, Inputs, PpoPolicy
 from marl_core import (
     Array,
     Buffer,
@@ -32,14 +38,15 @@ from marl_core import (
     Transition,
     Transitions,
     UsageError,
+    take_copies,
 )
 
 
-class QModel(Model):
-    """Its "actor" gives Q-values, so PPO's greedy policy plays it."""
+class QModel(Actor):
+    """Its "actor" gives squashed Q-values, so PPO's greedy policy plays it."""
 
     def __init__(self, settings: DqnSettings, context: Context) -> None:
-        super().__init__(PpoSettings(), context.spec, edges=True)
+        super().__init__(context.spec, edges=True)
         generator = torch.Generator().manual_seed(context.seed)
         self.body = MessagePassing(context.spec, settings.width, settings.rounds, generator)
         self.head = head(settings.width, settings.hidden, 1 + self.outputs, generator)
@@ -61,7 +68,9 @@ class AsmrDqn:
             "rounds": 1,
             "warmup_steps": 12,
             "edge_dropout": 0.1,
-            "reward_scale": 1,
+            "value_resolution": 0.3,
+            "action_bias": 0,
+            "temperature": [1, 0.05],
             "discount": 0.3,
             "learning_rate": 0.01,
         },
@@ -78,16 +87,13 @@ class AsmrDqn:
     @torch.no_grad()
     def act(self, observation: Observation) -> Array:
         settings, model = self._settings, self._model
-        inputs = model.inputs(observation)
-        if self._model.scaled:
-            first, last = settings.temperature
-            temperature = first * (last / first) ** min(2 * self._steps / self._context.steps, 1)
-            logits = model.actor_output(inputs) / temperature
-        else:
-            others = [settings.warmup_share / max(model.outputs - 1, 1)] * (model.outputs - 1)
-            chances = torch.tensor([1 - settings.warmup_share, *others]).to(inputs.features)
-            logits = chances.clamp(min=1e-9).log().expand(len(observation.copy), -1)
-        scores = losses.legal(logits, inputs.mask).cpu().numpy()
+        first, last = settings.temperature
+        temperature = first * (last / first) ** min(2 * self._steps / self._context.steps, 1)
+        q = [model.actor_output(model.inputs(piece)) for piece, _ in pieces(observation)]
+        logits = torch.cat(q) / temperature  # until the first update, they are all near zero
+        logits[:, 1:] += settings.action_bias
+        mask = None if observation.mask is None else model.tensor(observation.mask)
+        scores = masked(logits, mask).cpu().numpy()
         return np.asarray((scores + self._rng.gumbel(size=scores.shape)).argmax(axis=1))
 
     def observe(self, transition: Transition) -> None:
@@ -100,10 +106,8 @@ class AsmrDqn:
 
     def update(self) -> Stats:
         settings, means = self._settings, Means()
-        progress = min(self._steps / self._context.steps, 1.0)
-        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * (
-            1 - progress * (1 - settings.final_rate_share)
-        )
+        share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
+        set_rate(self._optimiser, settings.learning_rate * share)
         while self._updates < int(
             (self._steps - settings.warmup_steps) * settings.updates_per_step
         ):
@@ -115,43 +119,44 @@ class AsmrDqn:
 
     def _descend(self, batch: Transitions) -> Stats:
         settings, model, tensor = self._settings, self._model, self._model.tensor
-        graph, acting, graphs = (
-            tensor(batch.observation.copy),
-            tensor(batch.observation.acting),
-            len(batch.keys),
-        )
-
-        def blended(values: Tensor) -> Tensor:
-            return values.lerp(
-                losses.mean_by(values, graph, acting, graphs)[graph], settings.global_weight
-            )
-
-        inputs = drop_edges(model.inputs(batch.observation), settings.edge_dropout, self._rng)
-        actions = tensor(batch.action) * acting  # a row that didn't act may hold anything
-        q = model.actor_output(inputs).gather(1, actions[:, None])[:, 0]
+        table, graphs = batch.observation, len(batch.keys)
+        graph, acting = tensor(table.copy), tensor(table.acting)
         future = settings.discount * ~tensor(batch.terminated)[graph] * self._children_values(batch)
-        target = settings.reward_scale * tensor(batch.reward) + future
-        errors = torch.nn.functional.huber_loss(blended(q), blended(target), reduction="none")
-        weights = tensor(batch.weights)[graph] * acting
-        loss = (errors * weights).sum() / weights.sum().clamp(min=1e-9)
+        target = losses.squashed(tensor(batch.reward) + future, settings.value_resolution)
+        actions = tensor(batch.action) * acting  # a row that didn't act may hold anything
+        # Each graph counts alike, or the few huge meshes of early exploration would be all.
+        sizes = losses.sum_by(acting.float(), graph, graphs).clamp(min=1)
+        weights = (tensor(batch.weights) / (graphs * sizes))[graph] * acting
+        predicted, errors = torch.zeros_like(target), torch.zeros_like(target)
 
-        self._optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(model.parameters(), settings.max_gradient_norm, foreach=True)
-        self._optimiser.step()
+        def piece_losses() -> Iterator[Tensor]:
+            for piece, rows in pieces(table):
+                inputs = drop_edges(model.inputs(piece), settings.edge_dropout, self._rng)
+                q = model.actor_output(inputs).gather(1, actions[rows, None])[:, 0]
+                gap = q - target[rows]
+                mean_gap = losses.mean_by(gap, graph[rows], acting[rows], graphs)[graph[rows]]
+                error = losses.huber(gap.lerp(mean_gap, settings.global_weight)) * weights[rows]
+                predicted[rows], errors[rows] = q.detach(), error.detach()
+                yield error.sum()
+
+        descend(self._optimiser, piece_losses(), settings.max_gradient_norm)
         soft_update(list(self._target.parameters()), list(model.parameters()), settings.target_rate)
-        gaps = losses.mean_by((q.detach() - target).abs(), graph, acting, graphs)
+        gaps = losses.mean_by((predicted - target).abs(), graph, acting, graphs)
         self._buffer.prioritise(batch.keys, gaps.cpu().numpy())
-        return {"loss/q": loss.item(), "dqn/q": q.detach().mean().item() / settings.reward_scale}
+        q = losses.unsquashed(predicted, settings.value_resolution)
+        return {"loss/q": errors.sum().item(), "dqn/q": q.mean().item()}
 
     @torch.no_grad()
     def _children_values(self, batch: Transitions) -> Tensor:
-        """P(V′), [rows]."""
+        """P(V′), [rows]. The largest meshes end their episodes, and are not looked at."""
         model, before, after = self._model, batch.observation, batch.next_observation
-        inputs = model.inputs(after)
-        values = losses.double_q(
-            model.actor_output(inputs), self._target.actor_output(inputs), inputs.mask
-        )
+        values = model.tensor(np.zeros(len(after.copy), np.float32))
+        going_on, kept = take_copies(after, np.flatnonzero(~batch.terminated))
+        for piece, own in pieces(going_on):
+            inputs = model.inputs(piece)
+            online, target = model.actor_output(inputs), self._target.actor_output(inputs)
+            best = losses.double_q(online, target, inputs.mask)
+            values[kept[own]] = losses.unsquashed(best, self._settings.value_resolution)
         parent, active, rows = (
             model.tensor(batch.parent),
             model.tensor(after.active),

@@ -1,6 +1,20 @@
-"""DQN's equations for agents that split."""
+"""Equations for agents that split, whose returns span many orders of magnitude."""
 
-from torch import Tensor
+from torch import Tensor, zeros_like
+from torch.nn.functional import huber_loss
+
+from marl_algo_common import masked
+
+_LOG_UNIT = 3.0  # keeps a network's outputs of order one
+
+
+def squashed(values: Tensor, resolution: float) -> Tensor:
+    """Linear below the resolution, and logarithmic above it."""
+    return (values / resolution).asinh() / _LOG_UNIT
+
+
+def unsquashed(output: Tensor, resolution: float) -> Tensor:
+    return resolution * (_LOG_UNIT * output).clamp(-20, 20).sinh()
 
 
 def sum_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
@@ -15,17 +29,16 @@ def mean_by(values: Tensor, group: Tensor, counted: Tensor, groups: int) -> Tens
     ).clamp(min=1)
 
 
+def huber(gap: Tensor) -> Tensor:
+    return huber_loss(gap, zeros_like(gap), reduction="none")
+
+
 def dueling(output: Tensor) -> Tensor:
     """Q = V + A − mean A, from [rows, 1 + actions]."""
     advantage = output[:, 1:]
     return output[:, :1] + advantage - advantage.mean(dim=1, keepdim=True)
 
 
-def legal(q: Tensor, mask: Tensor | None) -> Tensor:
-    """Q with illegal actions made the worst by far."""
-    return q if mask is None else q[:, : mask.shape[1]].masked_fill(~mask, -1e9)
-
-
 def double_q(online: Tensor, target: Tensor, mask: Tensor | None) -> Tensor:
     """The target's value of the online network's choice. [rows, actions] gives [rows]."""
-    return target.gather(1, legal(online, mask).argmax(dim=1, keepdim=True))[:, 0]
+    return target.gather(1, masked(online, mask).argmax(dim=1, keepdim=True))[:, 0]

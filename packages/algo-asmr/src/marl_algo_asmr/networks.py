@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
 from marl_algo_asmr.config import AsmrSettings
+from marl_algo_asmr.losses import squashed, unsquashed
 from marl_algo_common import Activation, Mlp
 from marl_algo_ppo import Inputs, Model
 from marl_core import EnvSpec
 
-_LOG_UNIT = 3.0  # keeps the critic's outputs of order one
 _MAX_RELATIVE = 5.0
 
 
@@ -107,12 +107,12 @@ class GraphModel(Model):
     def to_critic(self, values: Tensor) -> Tensor:
         if not self._resolution:
             return super().to_critic(values)
-        return (values / self._resolution).asinh() / _LOG_UNIT
+        return squashed(values, self._resolution)
 
     def from_critic(self, output: Tensor) -> Tensor:
         if not self._resolution:
             return super().from_critic(output)
-        return self._resolution * (_LOG_UNIT * output).clamp(-20, 20).sinh()
+        return unsquashed(output, self._resolution)
 
     def weighed(self, advantage: Tensor, value: Tensor) -> Tensor:
         """A positive factor that depends only on the state leaves the best action the same."""

@@ -26,7 +26,7 @@ class PrioritisedReplay:
     @frozen(kw_only=True)
     class Settings:
         capacity: int = setting(5_000, "Steps kept; the oldest give way.", ge(1))
-        megabytes: float = setting(500.0, "They also give way to stay within this.", gt(0))
+        megabytes: float = setting(250.0, "They also give way to stay within this.", gt(0))
         priority_exponent: float = setting(0.6, "α; 0 draws uniformly.", ge(0))
         initial_correction: float = setting(
             0.4, "β at the start. It reaches 1 at the run's end.", ge(0), le(1)

@@ -1,6 +1,9 @@
 from .actions import ActionScale
-from .batches import restore_transition, stack_transitions, take_steps, transition_state
+from .batches import pieces, restore_transition, stack_transitions, take_steps, transition_state
+from .dense import dense
+from .descent import descend, linear, set_rate
 from .device import prepare_torch
+from .masks import masked
 from .memory import require_memory
 from .networks import Activation, Mlp, soft_update
 from .normaliser import Normaliser
@@ -15,13 +18,19 @@ __all__ = [
     "Normaliser",
     "Replay",
     "Ring",
+    "dense",
+    "descend",
+    "linear",
+    "masked",
     "module_state",
     "optimiser_state",
+    "pieces",
     "prepare_torch",
     "require_memory",
     "restore_module",
     "restore_optimiser",
     "restore_transition",
+    "set_rate",
     "soft_update",
     "stack_transitions",
     "take_steps",

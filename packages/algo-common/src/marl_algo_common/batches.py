@@ -1,12 +1,14 @@
 """Joining, cutting and saving transitions whose copies have any number of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from marl_core import Array, Observation, State, Transition, stack_copies, take_copies
+
+PIECE_ROWS = 8_192
 
 
 def stack_transitions(tables: Sequence[Transition]) -> Transition:
@@ -43,6 +45,19 @@ def take_steps(table: Transition, copies: Array) -> tuple[dict[str, Any], Array]
         "extras": {name: data[rows] for name, data in table.extras.items()},
     }
     return fields, rows
+
+
+def pieces(table: Observation) -> Iterator[tuple[Observation, slice]]:
+    """Runs of whole copies, with their rows, small enough that a network's memory is bounded."""
+    if 0 < len(table.copy) <= PIECE_ROWS:
+        yield table, slice(None)
+        return
+    sizes, first = np.bincount(table.copy), 0
+    while first < len(sizes):
+        count = max(int(np.searchsorted(sizes[first:].cumsum(), PIECE_ROWS, side="right")), 1)
+        piece, rows = take_copies(table, np.arange(first, first + count))
+        yield piece, slice(rows[0], rows[-1] + 1)
+        first += count
 
 
 def transition_state(table: Transition) -> State:

@@ -15,7 +15,7 @@ _HAS_WIDE_VECTORS = (
 _MIN_MULTIPLICATIONS = 4_000_000  # below this, calling oneDNN costs more than it saves
 
 
-def dense(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """x [rows, in], weight [out, in] and bias [out] give [rows, out]."""
     if (
         _HAS_WIDE_VECTORS
@@ -35,7 +35,7 @@ def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 class OneDnnDense(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(x, weight)
         return _product(x, weight, bias)
 

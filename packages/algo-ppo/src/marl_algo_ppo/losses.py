@@ -5,15 +5,14 @@ import math
 import torch
 from torch import Tensor
 
+from marl_algo_common import masked
+
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
-_ILLEGAL = -1e9  # finite, so that a row with no legal action gives no NaN
 
 
 def masked_log_probabilities(logits: Tensor, mask: Tensor | None) -> Tensor:
     """[rows, actions]. A mask may be narrower than the logits."""
-    if mask is not None:
-        logits = logits[:, : mask.shape[1]].masked_fill(~mask, _ILLEGAL)
-    return logits.log_softmax(dim=1)
+    return masked(logits, mask).log_softmax(dim=1)
 
 
 def categorical(log_probabilities: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from marl_algo_common import ActionScale, module_state
+from marl_algo_ppo.actor import Actor
 from marl_algo_ppo.losses import masked_log_probabilities
-from marl_algo_ppo.networks import Model
 from marl_core import Array, EnvSpec, Observation, State
 
 
@@ -14,7 +14,7 @@ class PpoPolicy:
 
     memory_size = 0
 
-    def __init__(self, model: Model, spec: EnvSpec) -> None:
+    def __init__(self, model: Actor, spec: EnvSpec) -> None:
         self.model = model
         self._scale = None if model.discrete else ActionScale(spec)
 

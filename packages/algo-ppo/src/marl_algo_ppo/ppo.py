@@ -1,6 +1,7 @@
 """Proximal policy optimisation, with one set of weights for all agents."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import attrs
@@ -10,21 +11,27 @@ from torch import Tensor
 
 from marl_algo_common import (
     ActionScale,
+    descend,
+    linear,
     module_state,
     optimiser_state,
+    pieces,
     prepare_torch,
     restore_module,
     restore_optimiser,
+    set_rate,
 )
 from marl_algo_ppo import losses
+from marl_algo_ppo.actor import Inputs
 from marl_algo_ppo.config import PpoSettings
-from marl_algo_ppo.networks import Inputs, MlpModel, Model
+from marl_algo_ppo.networks import MlpModel, Model
 from marl_algo_ppo.policy import PpoPolicy
 from marl_core import (
     Array,
     Buffer,
     Context,
     EnvSpec,
+    Means,
     Needs,
     Observation,
     Policy,
@@ -34,6 +41,8 @@ from marl_core import (
     Transition,
     UsageError,
 )
+
+_MEASURES = ("loss/policy", "loss/value", "ppo/entropy", "ppo/kl")
 
 
 class Ppo:
@@ -126,12 +135,11 @@ class Ppo:
         settings, model = self._settings, self._model
         if len(self._buffer) < settings.rollout_steps:
             return {}
-        progress = min(self._steps / self._context.steps, 1.0)
-        rate = settings.learning_rate * (1 - progress * (1 - settings.final_rate_share))
-        self._optimiser.param_groups[0]["lr"] = rate
+        share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
+        set_rate(self._optimiser, settings.learning_rate * share)
 
         batches = max(len(self._buffer) // settings.batch_size, 1)
-        measured: list[dict[str, Tensor]] = []
+        means = Means()
         # The first rollout only sets the scales, which are about to change what the model sees.
         for index in range(batches * (settings.epochs if model.scaled else 1)):
             batch = self._buffer.sample(settings.batch_size)
@@ -140,47 +148,39 @@ class Ppo:
                 targets = batch.value_target[batch.observation.acting]
                 model.returns.absorb(model.tensor(targets[:, None]))
             if model.scaled and batch.observation.acting.any():
-                measured.append(self._descend(batch))
+                descend(self._optimiser, self._losses(batch, means), settings.max_gradient_norm)
         model.commit()
         self._latest = None
-        names = measured[0] if measured else ()
-        return {name: torch.stack([m[name] for m in measured]).mean().item() for name in names}
+        return means.take()
 
-    def _descend(self, batch: Rollouts) -> dict[str, Tensor]:
-        """One gradient step, averaged over all the agents that acted."""
-        settings, model = self._settings, self._model
-        inputs = model.thinned(model.inputs(batch.observation), self._rng)
-        output, value = model.both_outputs(inputs)
-        log_probability, entropy = self._likelihood(
-            inputs, output, model.tensor(batch.extras["draw"])
-        )
-        acting = batch.observation.acting
-        rows = slice(None) if acting.all() else model.tensor(acting)
-
-        old_value, target = (
-            model.tensor(a)[rows] for a in (batch.extras["value"], batch.value_target)
-        )
-        log_ratio = (log_probability - model.tensor(batch.extras["log_probability"]))[rows]
-        advantage = losses.standardised(
-            model.weighed(model.tensor(batch.advantage)[rows], old_value)
-        )
-        policy_loss = losses.policy_loss(log_ratio, advantage, settings.clip)
-        value_loss = losses.value_loss(
-            value[rows], model.to_critic(old_value), model.to_critic(target), settings.value_clip
-        )
-        entropy = entropy[rows].mean()
-        self._optimiser.zero_grad()
-        torch.autograd.backward(
-            policy_loss + settings.value_weight * value_loss - settings.entropy_weight * entropy
-        )
-        torch.nn.utils.clip_grad_norm_(model.parameters(), settings.max_gradient_norm, foreach=True)
-        self._optimiser.step()
-        return {
-            "loss/policy": policy_loss.detach(),
-            "loss/value": value_loss.detach(),
-            "ppo/entropy": entropy.detach(),
-            "ppo/kl": (log_ratio.detach().expm1() - log_ratio.detach()).mean(),
-        }
+    def _losses(self, batch: Rollouts, means: Means) -> Iterator[Tensor]:
+        """Piece by piece. Their sum is the loss, averaged over all the agents that acted."""
+        settings, model, tensor = self._settings, self._model, self._model.tensor
+        acting, old_value = tensor(batch.observation.acting), tensor(batch.extras["value"])
+        advantage = model.weighed(tensor(batch.advantage), old_value)
+        advantage = advantage.masked_scatter(acting, losses.standardised(advantage[acting]))
+        for piece, rows in pieces(batch.observation):
+            if not (count := int(piece.acting.sum())):
+                continue
+            own = slice(None) if count == len(piece.copy) else acting[rows]
+            inputs = model.thinned(model.inputs(piece), self._rng)
+            output, value = model.both_outputs(inputs)
+            draw = tensor(batch.extras["draw"][rows])
+            log_probability, entropy = self._likelihood(inputs, output, draw)
+            log_ratio = (log_probability - tensor(batch.extras["log_probability"][rows]))[own]
+            policy_loss = losses.policy_loss(log_ratio, advantage[rows][own], settings.clip)
+            value_loss = losses.value_loss(
+                value[own],
+                model.to_critic(old_value[rows][own]),
+                model.to_critic(tensor(batch.value_target[rows])[own]),
+                settings.value_clip,
+            )
+            entropy = entropy[own].mean()
+            kl = (log_ratio.detach().expm1() - log_ratio.detach()).mean()
+            measured = torch.stack([policy_loss, value_loss, entropy, kl]).tolist()
+            means.add(dict(zip(_MEASURES, measured, strict=True)))
+            loss = policy_loss + settings.value_weight * value_loss
+            yield (loss - settings.entropy_weight * entropy) * (count / acting.sum())
 
     def can_save(self) -> bool:
         return True

@@ -1,4 +1,4 @@
-from .archive import replacing
+from .archive import replacing, require_new, writing
 from .assembly import make_env
 from .catalogue import describe
 from .config import RunConfig
@@ -35,6 +35,7 @@ from .folder import RunResult
 from .hooks import hookimpl
 from .layers import parse_overrides, read_toml
 from .needs import Needs
+from .options import Count, Json, Overrides, print_json, whole
 from .policy_files import PolicyFile, load_policy, read_policy
 from .scoring import evaluate
 from .seeds import TRAINING_SEEDS
@@ -58,6 +59,7 @@ __all__ = [
     "CannotDrawError",
     "Component",
     "Context",
+    "Count",
     "Drawable",
     "Env",
     "EnvSpec",
@@ -65,12 +67,14 @@ __all__ = [
     "Evaluation",
     "IllegalActionError",
     "Interrupted",
+    "Json",
     "Learner",
     "Means",
     "Needs",
     "NoSettings",
     "NonFiniteError",
     "Observation",
+    "Overrides",
     "Policy",
     "PolicyFile",
     "RewardShaper",
@@ -93,10 +97,12 @@ __all__ = [
     "make_env",
     "missing_extra",
     "parse_overrides",
+    "print_json",
     "random_actions",
     "read_policy",
     "read_toml",
     "replacing",
+    "require_new",
     "resume",
     "run",
     "select_copy",
@@ -106,4 +112,6 @@ __all__ = [
     "suggestion",
     "take_copies",
     "team_table",
+    "whole",
+    "writing",
 ]

@@ -56,6 +56,16 @@ def replacing(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def require_new(path: Path, suffixes: tuple[str, ...] = ()) -> None:
+    """Refuse an output that would overwrite a file, or that could not be written."""
+    if path.exists():
+        raise UsageError(f"{path} already exists. Choose another name, or delete it first.")
+    if not path.parent.is_dir():
+        raise UsageError(f"There is no folder {path.parent} to write {path.name} in.")
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise UsageError(f"{path} must end in one of: {', '.join(suffixes)}.")
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path, exclusive=True) as draft:
         draft.write_text(text, encoding="utf-8")

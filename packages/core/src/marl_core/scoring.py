@@ -38,7 +38,7 @@ def evaluate(
     Args:
         policy: A run folder, a policy file, an installed policy's name, or a class.
         env: By default, the environment that the policy was trained on.
-        settings: Dotted keys under `env`, `eval` or, for a heuristic, `policy`.
+        settings: Dotted keys under `env`, `eval`, and `learner` or, for a heuristic, `policy`.
         episodes: How many to play; 10 by default.
         seed: Picks the episodes. None of them is ever used in a run.
         record: A new folder for trajectories and an animation.
@@ -50,7 +50,11 @@ def evaluate(
     file = find_policy_file(registry, source)
     layer: Layer = {"policy": {"name": source}}
     if file:
-        layer = {"env": merged(file.env, file.eval_env), "wrappers": file.wrappers}
+        layer = {
+            "env": merged(file.env, file.eval_env),
+            "wrappers": file.wrappers,
+            "learner": file.learner,
+        }
     if env is not None:
         name = registry.name_of(env)
         if not file or name != file.env["name"]:
@@ -80,7 +84,7 @@ def evaluate(
     privileged = False
     if file:
         require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
-        actor = file.build(registry, device)
+        actor = evolve(file, learner=layer["learner"]).build(registry, device)
     else:
         heuristic = Choice.resolve(registry, "policy", layer["policy"])
         require_fit(registry, heuristic, env_choice.name, world.spec)

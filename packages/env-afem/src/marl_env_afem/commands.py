@@ -1,6 +1,5 @@
 """`marl-core afem refine` and `marl-core afem pareto`."""
 
-import json as json_format
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,14 +7,20 @@ from typing import Annotated
 import attrs
 from cyclopts import App, Parameter
 
-from marl_core import UsageError, parse_overrides, replacing
+from marl_core import (
+    Count,
+    Json,
+    Overrides,
+    parse_overrides,
+    print_json,
+    replacing,
+    require_new,
+    whole,
+)
 from marl_env_afem import curves
-from marl_env_afem.refining import refine_file, require_new
+from marl_env_afem.refining import refine_file
 
 app = App(name="afem", help="Refine your own mesh, or compare refinement policies.")
-
-Json = Annotated[bool, Parameter(help="Print one JSON value and nothing else.", show_default=False)]
-Count = Annotated[float, Parameter(metavar="N")]  # as an int, cyclopts would round 2.7
 
 
 @app.command
@@ -41,10 +46,10 @@ def refine(
         plot: A new picture of both meshes and the solution.
     """
     result = refine_file(
-        mesh, _whole(elements, "elements"), out, problem=problem, policy=policy, plot=plot
+        mesh, whole(elements, "elements"), out, problem=problem, policy=policy, plot=plot
     )
     if json:
-        print(json_format.dumps(attrs.asdict(result), indent=2, default=str))
+        print_json(attrs.asdict(result))
         return
     print(
         f"Wrote {out}: {result.elements:,} elements, "
@@ -62,9 +67,7 @@ def pareto(
     seed: Count = 0,
     at: Annotated[tuple[float, ...], Parameter(consume_multiple=True)] = (500, 1000, 2000),
     metric: curves.Metric = "squared",
-    overrides: Annotated[
-        tuple[str, ...], Parameter(name="--set", metavar="KEY=VALUE", show_default=False)
-    ] = (),
+    overrides: Overrides = (),
     json: Json = False,
 ) -> None:
     """Plot and tabulate error against elements on held-out problems, beside every baseline.
@@ -78,14 +81,14 @@ def pareto(
         metric: Which error.
         overrides: A setting of the environment, such as env.pde=heat. Can be repeated.
     """
-    counts = [_whole(count, "at") for count in at]
+    counts = [whole(count, "at") for count in at]
     names = (Path(f"pareto-{n}.png" if n > 1 else "pareto.png") for n in range(1, sys.maxsize))
     out = out or next(name for name in names if not name.exists())
     require_new(out, (".png", ".pdf", ".svg"))
     found = curves.pareto(
         runs,
-        problems=_whole(problems, "problems"),
-        seed=_whole(seed, "seed"),
+        problems=whole(problems, "problems"),
+        seed=whole(seed, "seed"),
         metric=metric,
         settings=parse_overrides(overrides),
         on_curve=lambda name: print(f"Sweeping {name}", file=sys.stderr),
@@ -105,7 +108,7 @@ def pareto(
             }
             for name, curve in found.items()
         ]
-        print(json_format.dumps({"plot": str(out), "metric": metric, "curves": rows}, indent=2))
+        print_json({"plot": out, "metric": metric, "curves": rows})
         return
     width = max(map(len, found))
     print(
@@ -119,9 +122,3 @@ def pareto(
             + "".join(f"{'-' if e is None else format(e, '.2e'):>11}" for e in errors)
         )
     print(f"The oracles see the true error. A dash is a size seldom reached.\nPlot: {out}")
-
-
-def _whole(value: float, option: str) -> int:
-    if not float(value).is_integer():
-        raise UsageError(f"--{option} must be a whole number, not {value}.")
-    return int(value)

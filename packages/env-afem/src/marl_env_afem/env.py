@@ -30,7 +30,10 @@ from marl_env_afem.rewards import gains, penalties
 from marl_env_afem.shapers import SIGNALS
 
 Family = Callable[[np.random.Generator], Problem]
-METRICS = ("elements", "error_max", "error_mean", "error_squared", "error_energy", "log_constant")
+METRICS = ("elements", "error_max", "error_mean", "error_squared", "error_energy", "trade_off")
+# At a re-entrant corner the squared error falls as N^(-4/3) under uniform refinement, and as
+# N^(-2) at best. With a rate between, neither refining all nor refining none scores well.
+_PAR_RATE = 1.5
 
 
 @frozen(kw_only=True)
@@ -94,7 +97,7 @@ class AfemEnv:
             horizon=settings.horizon,
             signals=(*SIGNALS, "residual") if settings.features == "improved" else SIGNALS,
             metrics=METRICS,
-            score="log_constant",
+            score="trade_off",
             lower_is_better=METRICS,
             shaper="spatial-max",
         )
@@ -143,8 +146,8 @@ class AfemEnv:
         gain = gains(errors[:, 0], signals["next_errors"][:, 0], parent, maximum=True)
         cost = penalties(parent, before.copy, signals["price"], signals["over_limit"])
         totals = np.array([episode.total_errors() for episode in episodes]).T
-        # Linear elements reach a squared error of C / N² at best, so C compares meshes of any size.
-        constant = np.log10(np.maximum(totals[2], 1e-30) * elements**2)
+        growth = elements / [episode.initial_size for episode in episodes]
+        trade_off = np.log10(np.maximum(totals[2], 1e-30) * growth**_PAR_RATE)
         return Step(
             observation=after,
             parent=parent,
@@ -152,7 +155,7 @@ class AfemEnv:
             terminated=before.running & ~after.running,  # the step is observed, so nothing follows
             truncated=np.zeros_like(after.running),
             signals=signals,
-            metrics=dict(zip(METRICS, (elements, *totals, constant), strict=True)),
+            metrics=dict(zip(METRICS, (elements, *totals, trade_off), strict=True)),
         )
 
     def draw(self, copy: int) -> Array:

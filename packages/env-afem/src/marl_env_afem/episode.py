@@ -15,6 +15,7 @@ class Episode:
     def __init__(self, seed: int, problem: Problem, reference: Reference, price: float) -> None:
         self.seed, self.price = seed, price
         self.weights = np.array(problem.weights) / sum(problem.weights)
+        self.initial_size = len(problem.mesh)
         self.marks: list[Array] = []
         self.solution = Solution.of(problem, problem.mesh)
         self.scale = self.solution.error_scale

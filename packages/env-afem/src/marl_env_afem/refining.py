@@ -8,7 +8,7 @@ import numpy as np
 from attrs import frozen
 
 import marl_core
-from marl_core import UsageError, replacing
+from marl_core import UsageError, replacing, require_new
 from marl_env_afem.adapting import Ranking, adapt, by_policy, by_residual
 from marl_env_afem.estimators import Solution
 from marl_env_afem.fem import Problem
@@ -91,15 +91,6 @@ def refine_file(
         estimate_ratio=float(after / before) if after < before > 1e-12 else None,
         seconds=round(time.monotonic() - started, 2),
     )
-
-
-def require_new(path: Path, suffixes: tuple[str, ...] = ()) -> None:
-    if path.exists():
-        raise UsageError(f"{path} already exists. Choose another name, or delete it first.")
-    if not path.parent.is_dir():
-        raise UsageError(f"There is no folder {path.parent} to write {path.name} in.")
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise UsageError(f"{path} must end in one of: {', '.join(suffixes)}.")
 
 
 def _choose(policy: str | Path | None, problem: Problem) -> tuple[str, Ranking]:

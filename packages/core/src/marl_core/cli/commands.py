@@ -1,6 +1,5 @@
 """Core's subcommands. Each is a thin call to the Python function of the same purpose."""
 
-import json as json_format
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
@@ -12,14 +11,11 @@ from cyclopts import Parameter
 import marl_core
 from marl_core.cli import output
 from marl_core.layers import parse_overrides, parse_value
+from marl_core.options import Json, Overrides, print_json
 from marl_core.terminal import stdout
 
 # Numbers arrive as text and are checked with the other settings: cyclopts would round 2.7.
 Whole = Annotated[str | None, Parameter(metavar="N", allow_leading_hyphen=True)]
-Overrides = Annotated[
-    tuple[str, ...], Parameter(name="--set", metavar="KEY=VALUE", show_default=False)
-]
-Json = Annotated[bool, Parameter(help="Print one JSON value and nothing else.", show_default=False)]
 
 
 def list_(kind: str | None = None, /, *, json: Json = False) -> None:
@@ -29,7 +25,7 @@ def list_(kind: str | None = None, /, *, json: Json = False) -> None:
         kind: env, wrapper, learner, buffer, shaper, policy, preset or command.
     """
     listings = marl_core.list_components(kind)
-    _print_json(listings) if json else output.show_listings(listings)
+    print_json(listings) if json else output.show_listings(listings)
 
 
 def describe(name: str, /, *, kind: str | None = None, json: Json = False) -> None:
@@ -41,7 +37,7 @@ def describe(name: str, /, *, kind: str | None = None, json: Json = False) -> No
     """
     with _stray_output_aside():
         about = marl_core.describe(name, kind)
-    _print_json(about) if json else output.show_description(about)
+    print_json(about) if json else output.show_description(about)
 
 
 def run(
@@ -133,7 +129,7 @@ def evaluate(
         seed: Picks the episodes; 0 by default.
         record: A new folder for trajectories and an animation.
         device: Where a trained policy computes.
-        overrides: A setting under env, eval or policy. Can be repeated.
+        overrides: A setting under env, eval, and learner or policy. Can be repeated.
     """
     with _stray_output_aside():
         evaluation = marl_core.evaluate(
@@ -155,7 +151,7 @@ def evaluate(
         "per_episode",
     )
     if json:
-        _print_json({key: getattr(evaluation, key) for key in keys})
+        print_json({key: getattr(evaluation, key) for key in keys})
     else:
         output.show_evaluation(evaluation, record)
 
@@ -178,7 +174,7 @@ def check(*names: str, overrides: Overrides = (), json: Json = False) -> int:
             if not json:
                 output.show_finding(findings[-1])
     failed = sum(not finding["passed"] for finding in findings)
-    _print_json(findings) if json else stdout.out(
+    print_json(findings) if json else stdout.out(
         f"{len(findings) - failed} passed, {failed} failed"
     )
     return 1 if failed else 0
@@ -191,7 +187,7 @@ def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
     except marl_core.Interrupted as stop:
         result, status = stop.result, 128 + stop.signal_number
     if json:
-        _print_json({"folder": str(result.folder), **result.to_summary()})
+        print_json({"folder": str(result.folder), **result.to_summary()})
     else:
         output.show_result(result)
     return status
@@ -204,7 +200,3 @@ def _stray_output_aside() -> AbstractContextManager[object]:
 
 def _number(text: str | None) -> Any:
     return None if text is None else parse_value(text)
-
-
-def _print_json(value: object) -> None:
-    stdout.out(json_format.dumps(value, indent=2, default=str))

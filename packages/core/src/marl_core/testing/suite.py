@@ -85,7 +85,10 @@ def findings(
         choice = subjects[0].choice
         for one in CHECKS[choice.component.kind]:
             title = one.__name__.replace("_", " ")
-            if one is learner_checks.learns and subjects[0].env.cls is not ToyEnv:
+            if (
+                one is learner_checks.learns
+                and "quality" not in subjects[0].make_env(1).spec.metrics
+            ):
                 continue  # only a toy has a known solution
             if only is None or title in only:
                 problem = _run(one, subjects)
@@ -101,8 +104,9 @@ def _subjects(
     cls = registry.find(kind, name).load()
     overrides = {key.removeprefix(f"{kind}."): value for key, value in overrides.items()}
     envs = getattr(cls, "check_envs", None) or [
-        {"name": registry.name_of(ToyEnv), **toy} for toy in toys_for(needs_of(cls))
+        {"name": ToyEnv, **toy} for toy in toys_for(needs_of(cls))
     ]
+    envs = [{**env, "name": registry.name_of(env["name"])} for env in envs]
     subjects = []
     for values in getattr(cls, "check_settings", [{}]):
         choice = Choice.resolve(registry, kind, overridden({**values, "name": name}, overrides))
