@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
            -e packages/env-afem -e packages/algo-common -e packages/algo-ace \
-           -e packages/algo-ppo -e packages/algo-asmr
+           -e packages/algo-ppo -e packages/algo-asmr -e packages/env-cvrp \
+           -e packages/algo-pomo
 
 .PHONY: demo test lint install
 

@@ -7,45 +7,27 @@ machine's speed falls on all of them. Ratios are taken within a round.
 """
 
 import argparse
-import json
-import os
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
+from timing import COMMAND, metrics_of, output_of, print_rounds, spread
+
 TASK = "HalfCheetah-v5"
 WARMUP = 1_000
-COMMAND = Path(sys.executable).with_name("marl-core")
-ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 PEER = "Stable-Baselines3"
 
 
-def output_of(*command: object) -> str:
-    return subprocess.run(
-        [str(part) for part in command], env=ONE_THREAD, check=True, capture_output=True, text=True
-    ).stdout
-
-
 def our_rate(learner: str, steps: int) -> float:
-    """Logging and checkpoints count. Evaluation, which the peer doesn't do, is one episode."""
-    settings = {"learner.warmup_steps": WARMUP, "eval.every": 10**9, "eval.episodes": 1}
+    settings = {"learner.warmup_steps": WARMUP, "steps": WARMUP + steps}
     if learner == "ace":  # fits and a reset fall within the timing; lingam's import just before it
         settings |= {
             "learner.causal_interval": WARMUP,
             "learner.reset_interval": steps,
             "learner.reset_warmup": 0,
         }
-    with tempfile.TemporaryDirectory() as folder:
-        output_of(
-            *(COMMAND, "run", "--env", f"gym:{TASK}", "--learner", learner),
-            *("--steps", WARMUP + steps, "--out", folder),
-            *(f"--set={key}={value}" for key, value in settings.items()),
-        )
-        lines = map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines())
-        seconds: dict[int, float] = {line["step"]: line["seconds"] for line in lines}
+    lines = metrics_of(f"gym:{TASK}", learner, settings)
+    seconds = {line["step"]: line["seconds"] for line in lines}
     return steps / (seconds[WARMUP + steps] - seconds[WARMUP])
 
 
@@ -58,11 +40,6 @@ def list_seconds() -> float:
     start = time.perf_counter()
     output_of(COMMAND, "list")
     return time.perf_counter() - start
-
-
-def spread(values: list[float], digits: int) -> str:
-    median, least, most = (f"{f(values):.{digits}f}" for f in (statistics.median, min, max))
-    return f"{median} ({least} to {most})"
 
 
 def main() -> None:
@@ -81,13 +58,7 @@ def main() -> None:
             }
         )
         print(rounds[-1], file=sys.stderr)
-    print("| Measure | Median (range) |\n|---|---|")
-    for name in rounds[0]:
-        print(f"| {name}, steps per second | {spread([rates[name] for rates in rounds], 0)} |")
-    for over, under in (("sac", PEER), ("ace", "sac")):
-        print(
-            f"| {over} / {under} | {spread([rates[over] / rates[under] for rates in rounds], 2)} |"
-        )
+    print_rounds(rounds, "steps per second", ("sac", PEER), ("ace", "sac"))
     print(f"| `marl-core list`, seconds | {spread([list_seconds() for _ in range(11)], 2)} |")
 
 

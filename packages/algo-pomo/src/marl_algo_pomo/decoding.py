@@ -1,0 +1,66 @@
+"""One batch of instances, from its encoding to its last step."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl_algo_pomo.networks import HIDDEN, AttentionModel
+from marl_algo_pomo.problems import IS_REGRET, LENGTH_LEFT, POSITION, REPEAT, ROOM, symmetric_views
+from marl_core import Array, Observation
+
+_KEPT_SHARE = 0.85  # finished instances are dropped once no more than this share is left
+
+
+class Decoder:
+    """With augmentation, each repeat of an instance is a group of rollouts with its own view."""
+
+    def __init__(self, model: AttentionModel, observation: Observation, augment: bool) -> None:
+        self._model, self._device = model, model.regret.device
+        self.nodes = nodes = observation.shared["nodes"]
+        self.regret = nodes[..., IS_REGRET].argmax(axis=1)[observation.copy]  # [rows]: that action
+        self._width = int(nodes.any(axis=(0, 2)).sum())
+        views = int(observation.features[-1, REPEAT]) + 1 if augment else 1
+        seen = symmetric_views(nodes[:, : self._width], views)
+        self._encoding = model.encode(self._tensor(seen))
+        self._rows = np.arange(len(observation.copy)).reshape(len(seen), -1)  # [groups, rollouts]
+
+    def logits(self, observation: Observation) -> tuple[Tensor, Array] | None:
+        """[count, actions], and the rows that they are for. None if no row has a choice."""
+        mask = observation.mask
+        assert mask is not None
+        if np.count_nonzero(mask) == len(mask):
+            return None
+        live = observation.acting[self._rows].any(axis=1)
+        if 0 < live.mean() <= _KEPT_SHARE:
+            self._encoding = self._encoding.of(self._tensor(np.flatnonzero(live)))
+            self._rows = self._rows[live]
+        features = self._tensor(observation.features[self._rows])
+        illegal = self._tensor(~mask[self._rows, : self._width] * np.float32(HIDDEN))
+        at, vehicle = features[..., POSITION].long(), features[..., ROOM : LENGTH_LEFT + 1]
+        logits = self._model.logits(self._encoding, at, vehicle, illegal)
+        return logits.flatten(0, 1), self._rows.ravel()
+
+    def serves(self, observation: Observation) -> bool:
+        """Whether these are the same instances, and none that was dropped has restarted."""
+        acting = observation.acting
+        return (
+            observation.shared["nodes"] is self.nodes
+            and len(acting) == len(self.regret)
+            and acting[self._rows].sum() == acting.sum()
+        )
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+
+def forced_actions(observation: Observation) -> Array:
+    """Each row's first legal action, which for a row without a choice is its only one."""
+    assert observation.mask is not None
+    return np.asarray(observation.mask.argmax(axis=1))
+
+
+def draw(logits: Tensor, rng: np.random.Generator) -> Tensor:
+    """[count], by inverting each row's cumulative distribution. Never an action of no weight."""
+    cumulative = logits.detach().softmax(dim=1).cumsum_(dim=1)
+    shares = torch.from_numpy(1 - rng.random((len(logits), 1), np.float32)).to(logits.device)
+    return torch.searchsorted(cumulative, shares * cumulative[:, -1:])[:, 0]

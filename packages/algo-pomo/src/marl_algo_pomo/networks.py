@@ -1,0 +1,148 @@
+"""The attention model. B is instances, N actions, P rollouts, H heads and W the width."""
+
+import math
+
+import attrs
+import torch
+from attrs import frozen
+from torch import Tensor, nn
+
+from marl_algo_common import dense
+from marl_algo_pomo.config import PomoSettings
+from marl_algo_pomo.problems import DEMAND, IS_CUSTOMER, IS_DEPOT, IS_REGRET
+
+HIDDEN = -1e4  # added to a score, it makes the probability exactly zero
+_USUAL_SIZE = 50
+
+
+class Linear(nn.Module):
+    def __init__(self, inputs: int, outputs: int, generator: torch.Generator, bias: bool = True):
+        super().__init__()
+        bound = inputs**-0.5
+        weight = torch.empty(outputs, inputs).uniform_(-bound, bound, generator=generator)
+        self.weight = nn.Parameter(weight)
+        self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        return dense(x.flatten(0, -2), self.weight, self.bias).view(*x.shape[:-1], -1)
+
+
+class InstanceNorm(nn.Module):
+    """Across an instance's real nodes."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.gain, self.bias = nn.Parameter(torch.ones(width)), nn.Parameter(torch.zeros(width))
+
+    def forward(self, x: Tensor, share: Tensor) -> Tensor:
+        """x is [B, N, W]; `share`, [B, 1, N], is each node's weight in a mean."""
+        centred = x - share @ x
+        scale = self.gain * (share @ centred.square() + 1e-5).rsqrt()
+        return torch.addcmul(self.bias, centred, scale)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    """[B, count, W] as [B, H, count, W / H]."""
+    return torch.unflatten(x, 2, (heads, -1)).transpose(1, 2).contiguous()
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Tensor:
+    """[B, queries, W], from inputs split by head, and `HIDDEN` or 0 for [B, queries or 1, N].
+
+    With heads this small, torch's fused attention takes half as long again on a CPU.
+    """
+    scores = (queries * keys.shape[3] ** -0.5) @ keys.mT + hidden[:, None]
+    return (scores.softmax(dim=3) @ values).transpose(1, 2).flatten(2)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, settings: PomoSettings, generator: torch.Generator) -> None:
+        super().__init__()
+        width, self._heads = settings.width, settings.heads
+        self.project = Linear(width, 3 * width, generator, bias=False)
+        self.combine = Linear(width, width, generator)
+        self.widen = Linear(width, settings.feed_forward, generator)
+        self.narrow = Linear(settings.feed_forward, width, generator)
+        self.first_norm, self.second_norm = InstanceNorm(width), InstanceNorm(width)
+
+    def forward(self, x: Tensor, hidden: Tensor, share: Tensor) -> Tensor:
+        queries, keys, values = (
+            split_heads(part, self._heads) for part in self.project(x).chunk(3, 2)
+        )
+        x = self.first_norm(x + self.combine(attend(queries, keys, values, hidden)), share)
+        output: Tensor = self.second_norm(x + self.narrow(self.widen(x).relu()), share)
+        return output
+
+
+@frozen(kw_only=True)
+class Encoding:
+    """All that decoding needs of its instances, computed once."""
+
+    queries: Tensor  # [B, N, W]: the query of a rollout that stands at each node
+    keys: Tensor  # [B, H, N, W / H]
+    values: Tensor  # [B, H, N, W / H]
+    pointers: Tensor  # [B, W, N], with the output projection and 1 / √W folded in
+    distances: Tensor  # [B, N, N], scaled by the instance's size
+
+    def of(self, instances: Tensor) -> "Encoding":
+        parts = attrs.asdict(self, recurse=False)
+        return Encoding(**{name: part.index_select(0, instances) for name, part in parts.items()})
+
+
+class AttentionModel(nn.Module):
+    def __init__(self, settings: PomoSettings, generator: torch.Generator) -> None:
+        super().__init__()
+        self._settings, width = settings, settings.width
+        self.embed_depot = Linear(2, width, generator)
+        self.embed_customer = Linear(6 if settings.depot_features else 3, width, generator)
+        self.layers = nn.ModuleList(
+            EncoderLayer(settings, generator) for _ in range(settings.layers)
+        )
+        self.regret = nn.Parameter(torch.empty(width).uniform_(-1, 1, generator=generator))
+        self.project = Linear(width, 3 * width, generator, bias=False)
+        self.from_depot = Linear(width, width, generator, bias=False)
+        self.from_vehicle = Linear(2, width, generator, bias=False)
+        self.combine = Linear(width, width, generator, bias=False)
+        self.distance_gain = nn.Parameter(torch.zeros(()))
+
+    def encode(self, nodes: Tensor) -> Encoding:
+        """From [B, N, columns], where node 0 is the depot."""
+        settings, points = self._settings, nodes[..., :DEMAND]
+        real = (nodes[..., IS_DEPOT] + nodes[..., IS_CUSTOMER])[:, None]  # [B, 1, N]
+        count = real.sum(dim=2, keepdim=True)
+        distances = torch.cdist(points, points, compute_mode="donot_use_mm_for_euclid_dist")
+        features = nodes[..., :IS_DEPOT]
+        if settings.depot_features:
+            features = torch.cat([features, points - points[:, :1], distances[..., :1]], dim=2)
+        # Regret lies as far as the average node, so that at first it is chosen no more than one.
+        distances = torch.where(real > 0, distances, distances @ (real / count).mT)
+        distances = distances * (count.log() / math.log(_USUAL_SIZE))
+
+        x = torch.cat([self.embed_depot(points[:, :1]), self.embed_customer(features[:, 1:])], 1)
+        for layer in self.layers:
+            x = layer(x, HIDDEN * (1 - real), real / count)
+        x = torch.where(nodes[..., IS_REGRET, None] > 0, self.regret, x)
+
+        queries, keys, values = self.project(x).chunk(3, dim=2)
+        return Encoding(
+            queries=queries + self.from_depot(x[:, :1]),
+            keys=split_heads(keys, settings.heads),
+            values=split_heads(values, settings.heads),
+            pointers=(self.combine(x) / math.sqrt(settings.width)).mT.contiguous(),
+            distances=distances,
+        )
+
+    def logits(self, encoding: Encoding, at: Tensor, vehicle: Tensor, illegal: Tensor) -> Tensor:
+        """[B, P, N], from positions [B, P], what is left [B, P, 2], and `HIDDEN` or 0 [B, P, N]."""
+        settings, (instances, nodes) = self._settings, encoding.queries.shape[:2]
+        rows = (at + nodes * torch.arange(instances, device=at.device)[:, None]).flatten()
+        queries, distances = (
+            table.flatten(0, 1).index_select(0, rows).view(*at.shape, -1)
+            for table in (encoding.queries, encoding.distances)
+        )
+        queries = split_heads(queries + self.from_vehicle(vehicle), settings.heads)
+        scores = attend(queries, encoding.keys, encoding.values, illegal) @ encoding.pointers
+        alpha = settings.distance_weight * self.distance_gain.exp()
+        return torch.addcmul(illegal, distances, -alpha).add(
+            scores.tanh(), alpha=settings.logit_clip
+        )

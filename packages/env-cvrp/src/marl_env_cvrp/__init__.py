@@ -1,0 +1,5 @@
+"""Capacitated vehicle routing, with regret, as a marl-core environment."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,178 @@
+"""The environment: a copy is an instance, and a row is one rollout from one first customer."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from attrs import evolve, frozen
+from attrs.validators import ge, gt, le
+from gymnasium.spaces import Box, Discrete
+
+from marl_core import Array, EnvSpec, Observation, State, Step, UsageError, check_actions, setting
+from marl_env_cvrp import generators
+from marl_env_cvrp.construction import FEATURES, SHARED, Construction, horizon
+from marl_env_cvrp.instances import MAX_CAPACITY, MAX_CUSTOMERS, Instance, Routes
+from marl_env_cvrp.loading import load_folder
+
+METRICS = ("cost", "mean_cost", "regrets")
+_MAX_BYTES = 8 * 2**30
+_LONGEST_ROUND_TRIP = 2 * 2**0.5
+
+
+@frozen(kw_only=True)
+class CvrpSettings:
+    generator: Literal["uniform", "varied"] = setting(
+        "uniform", "The POMO paper's instances, or ones like the X set's."
+    )
+    files: str | None = setting(None, "A folder of .vrp files, in place of a generator.")
+    customers: int = setting(20, "Of a generated instance.", ge(1), le(MAX_CUSTOMERS))
+    min_customers: int | None = setting(None, "Sizes are drawn from this to `customers`.", ge(1))
+    capacity: int | None = setting(
+        None,
+        "Of uniform instances; by default, the usual one for their size.",
+        ge(generators.LARGEST_UNIFORM_DEMAND),
+        le(MAX_CAPACITY),
+    )
+    route_limit: float | None = setting(None, "On a route's length plus service times.", gt(0))
+    service_time: float = setting(0.0, "At each customer; it counts toward the limit alone.", ge(0))
+    starts: int = setting(100, "The most first customers; each has its own rollouts.", ge(1))
+    repeats: int = setting(
+        1, "Rollouts from each. POMO turns 8 into ×8 augmentation.", ge(1), le(4096)
+    )
+    regret: bool = setting(True, "Offer the action that undoes the latest pick.")
+
+    def __attrs_post_init__(self) -> None:
+        if (self.min_customers or 0) > self.customers:
+            raise ValueError("'min_customers' must not be above 'customers'")
+        if self.capacity and (self.files or self.generator != "uniform"):
+            raise ValueError("'capacity' is for uniform instances; the others bring their own")
+        if self.files and (self.route_limit or self.service_time):
+            raise ValueError("'files' bring their own 'route_limit' and 'service_time'")
+        least = _LONGEST_ROUND_TRIP + self.service_time
+        if self.route_limit and self.route_limit < least:
+            raise ValueError(
+                f"'route_limit' must be at least {least + 5e-4:.3f}, to reach any customer"
+            )
+
+
+class CvrpEnv:
+    Settings = CvrpSettings
+    check_settings = (
+        {"customers": 6, "repeats": 2, "route_limit": 3.5, "service_time": 0.5},
+        {"generator": "varied", "customers": 9, "min_customers": 1, "starts": 4},
+        {"customers": 4, "regret": False},
+    )
+    frame_rate = 6.0
+
+    def __init__(self, settings: CvrpSettings, copies: int) -> None:
+        self._settings = settings
+        self._files = load_folder(Path(settings.files)) if settings.files else []
+        largest = max((file.customers for file in self._files), default=settings.customers)
+        rollouts = min(settings.starts, largest) * settings.repeats
+        if copies * largest * (16 * largest + 12 * rollouts) > _MAX_BYTES:
+            raise UsageError(
+                f"{copies:,} copies of {largest:,} customers with {rollouts:,} rollouts would pass "
+                "the limit of 8 GB. Lower `copies`, `eval.copies` or `env.starts`."
+            )
+        self._work = Construction(
+            copies, largest, settings.starts, settings.repeats, settings.regret
+        )
+        self._seeds: dict[int, int] = {}
+        self._observation = self._work.observe()
+        self.spec = EnvSpec(
+            observation=Box(0, MAX_CUSTOMERS, (len(FEATURES),), np.float32),
+            action=Discrete(MAX_CUSTOMERS + 2),  # so that a policy serves every size
+            team=None,
+            masked=True,
+            shared=SHARED,
+            horizon=horizon(largest, settings.regret),
+            metrics=METRICS,
+            score="cost",
+            lower_is_better=("cost", "mean_cost"),
+        )
+
+    def instance(self, seed: int) -> Instance:
+        """The one that an episode with this seed has."""
+        settings, rng = self._settings, np.random.default_rng(seed)
+        if self._files:
+            return evolve(self._files[rng.integers(len(self._files))])  # caches distances apart
+        size = settings.customers
+        if settings.min_customers:
+            size = int(rng.integers(settings.min_customers, size, endpoint=True))
+        if settings.generator == "uniform":
+            instance = generators.uniform(rng, size, settings.capacity)
+        else:
+            instance = generators.varied(rng, size)
+        if not settings.route_limit:
+            return instance
+        service = np.append(0, np.full(size, settings.service_time))
+        return evolve(instance, route_limit=settings.route_limit, service=service)
+
+    def routes(self, copy: int, row: int | None = None) -> Routes:
+        """A rollout's routes so far; by default the best one's. `row` counts within the copy."""
+        return self._work.replay(copy, self._work.best(copy) if row is None else row)[0]
+
+    def reset(self, seeds: Mapping[int, int]) -> Observation:
+        self._seeds |= seeds
+        self._work.begin({copy: self.instance(seed) for copy, seed in seeds.items()}, self._seeds)
+        self._observation = self._work.observe()
+        return self._observation
+
+    def step(self, actions: Array) -> Step:
+        before = self._observation
+        check_actions(self.spec, before, actions)
+        self._work.advance(actions)
+        after = self._observation = self._work.observe()
+        ended = before.running & ~after.running
+        return Step(
+            observation=after,
+            parent=np.arange(len(actions)),
+            reward=np.where(before.active & ~after.active, -self._work.tours.cost.ravel(), 0.0),
+            terminated=ended,
+            truncated=np.zeros_like(ended),
+            metrics=self._metrics()
+            if ended.any()
+            else dict.fromkeys(METRICS, np.zeros(len(ended))),
+        )
+
+    def _metrics(self) -> dict[str, Array]:
+        cost, started = self._work.tours.cost, self._work.started()
+        return {
+            "cost": cost.min(axis=1, where=started, initial=np.inf),
+            "mean_cost": cost.mean(axis=1, where=started),
+            "regrets": self._work.tours.regrets.mean(axis=1, where=started),
+        }
+
+    def draw(self, copy: int) -> Array:
+        from marl_env_cvrp.pictures import episode_picture  # matplotlib is slow to import
+
+        return episode_picture(self._work, copy)
+
+    def state(self) -> State:
+        return {
+            "seeds": [seed for _, seed in sorted(self._seeds.items())],
+            "tours": [array.copy() for array in self._work.tours],
+            "files": self._fingerprint(),
+        }
+
+    def restore(self, state: State) -> None:
+        if state["files"] != self._fingerprint():
+            raise UsageError(
+                f"The instances in {self._settings.files} have changed since the run began. "
+                "Put them back, or start a new run with --init-from."
+            )
+        self.reset(dict(enumerate(state["seeds"])))
+        for array, saved in zip(self._work.tours, state["tours"], strict=True):
+            array[...] = saved
+        self._observation = self._work.observe()
+
+    def _fingerprint(self) -> int:
+        crc = 0
+        for file in self._files:
+            limits = [file.capacity, file.route_limit, file.rounding == "nearest"]
+            for part in (limits, file.demands, file.service, file.coordinates, file.weights):
+                if part is not None:
+                    crc = zlib.crc32(np.asarray(part, float).tobytes(), crc)
+        return crc

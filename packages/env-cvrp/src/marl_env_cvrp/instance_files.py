@@ -1,0 +1,202 @@
+"""Reading a CVRPLIB `.vrp` file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from marl_core import Array, UsageError
+from marl_env_cvrp.instances import MAX_CAPACITY, Instance, Rounding, euclidean
+from marl_env_cvrp.sections import Parts, split
+from marl_env_cvrp.text import Line
+
+_WORDS = {
+    "TYPE": ("CVRP", "ACVRP", "DCVRP", "VRP"),
+    "EDGE_WEIGHT_TYPE": ("EUC_2D", "EXACT_2D", "EXPLICIT"),
+}
+# A triangle by columns is the other one by rows. Values: is it the lower; has it a diagonal.
+_TRIANGLES = {
+    "LOWER_ROW": (True, False),
+    "UPPER_COL": (True, False),
+    "LOWER_DIAG_ROW": (True, True),
+    "UPPER_DIAG_COL": (True, True),
+    "UPPER_ROW": (False, False),
+    "LOWER_COL": (False, False),
+    "UPPER_DIAG_ROW": (False, True),
+    "LOWER_DIAG_COL": (False, True),
+}
+_TOLERABLE_DISTORTION = 0.1
+
+
+def read_instance(path: str | Path) -> Instance:
+    """The depot comes first, and then the customers, in the order of their numbers in the file."""
+    return read_numbered(Path(path))[0]
+
+
+def read_numbered(path: Path) -> tuple[Instance, Array]:
+    """An instance, and the number that each of its nodes has in the file."""
+    parts = split(path)
+    for key, known in _WORDS.items():
+        if (word := parts.word(key, known[0])) not in known:
+            raise parts.headers[key].error(f"{key} {word} is not one of {', '.join(known)}.")
+    if "DEMAND_SECTION" not in parts.sections:
+        raise parts.missing("DEMAND_SECTION")
+    numbers = _node_numbers(parts)
+    capacity, demands, depot = _loads(parts, numbers)
+    if (parts.count("VEHICLES", 1) or len(numbers)) < len(numbers) - 1:
+        raise parts.headers["VEHICLES"].error(
+            "VEHICLES limits the fleet, which is not enforced here. "
+            "Delete the line to allow any number of routes."
+        )
+    order = np.array([depot, *(node for node in range(len(numbers)) if node != depot)])
+    coordinates, weights = _geometry(parts, numbers)
+    rounded = weights is None and parts.word("EDGE_WEIGHT_TYPE") != "EXACT_2D"
+    name = parts.headers.get("NAME")
+    instance = Instance(
+        name=(name and "".join(filter(str.isprintable, name.text))) or path.stem,
+        demands=demands[order],
+        capacity=capacity,
+        coordinates=None if coordinates is None else coordinates[order],
+        weights=None if weights is None else weights[np.ix_(order, order)],
+        rounding=_usual_rounding(coordinates) if rounded and coordinates is not None else "none",
+        route_limit=parts.number("DISTANCE") or np.inf,  # CVRPLIB writes 0 for no limit
+        service=_service(parts, numbers, depot)[order],
+    )
+    return instance, np.array(numbers)[order]
+
+
+def _node_numbers(parts: Parts) -> range:
+    demand_rows = parts.sections["DEMAND_SECTION"]
+    first = 0 if any(line.numbers()[:1] == [0] for line in demand_rows) else 1
+    count = parts.count("DIMENSION", 2)
+    if count is None:
+        raise parts.missing("DIMENSION")
+    return range(first, first + count)
+
+
+def _table(parts: Parts, key: str, numbers: range, columns: int) -> tuple[Array, list[Line]]:
+    """[nodes, columns], and each node's line."""
+    table = np.zeros((len(numbers), columns))
+    lines: dict[int, Line] = {}
+    for line in parts.sections[key]:
+        first, *values = line.numbers()
+        node = line.whole(first)
+        if len(values) != columns:
+            raise line.error(f"a row of {key} has {columns + 1} numbers, not {len(values) + 1}.")
+        if node not in numbers:
+            raise line.error(
+                f"there is no node {node}: by DIMENSION, they are {numbers[0]} to {numbers[-1]}."
+            )
+        if node in lines:
+            raise line.error(f"{key} gave node {node} already, on line {lines[node].number}.")
+        lines[node], table[node - numbers[0]] = line, values
+    if absent := [node for node in numbers if node not in lines]:
+        raise UsageError(
+            f"{parts.path}: {key} has no row for node {absent[0]}; DIMENSION is {len(numbers)}."
+        )
+    return table, [lines[node] for node in numbers]
+
+
+def _loads(parts: Parts, numbers: range) -> tuple[int, Array, int]:
+    """The capacity, the demands, and the depot's place among them."""
+    capacity = parts.count("CAPACITY", 1)
+    if capacity is None:
+        raise parts.missing("CAPACITY")
+    if capacity > MAX_CAPACITY:
+        raise parts.headers["CAPACITY"].error(f"CAPACITY is above the limit, {MAX_CAPACITY:.0e}.")
+    table, lines = _table(parts, "DEMAND_SECTION", numbers, 1)
+    depot = _depot(parts, numbers)
+    for node, line, demand in zip(numbers, lines, table[:, 0].tolist(), strict=True):
+        subject = f"node {node} has a demand of {demand:.15g}"
+        if not demand.is_integer():
+            raise line.error(f"{subject}. Scale the demands and the capacity to whole numbers.")
+        if demand < 0:
+            raise line.error(f"{subject}, and pick-ups are not enforced here.")
+        if demand > capacity:
+            raise line.error(f"{subject}, above the capacity of {capacity}.")
+        if demand and node == depot:
+            raise line.error(f"{subject}, but is the depot. Check DEPOT_SECTION.")
+    return capacity, table[:, 0].astype(np.int64), depot - numbers[0]
+
+
+def _depot(parts: Parts, numbers: range) -> int:
+    lines = parts.sections.get("DEPOT_SECTION", [])
+    depots = [(node, line) for line in lines for node in line.whole_numbers() if node != -1]
+    if len(depots) > 1:
+        raise depots[1][1].error(
+            "DEPOT_SECTION should hold one node's number: one depot is served."
+        )
+    for node, line in depots:
+        if node not in numbers:
+            raise line.error(f"the depot, {node}, is not among the nodes.")
+        return node
+    return numbers[0]
+
+
+def _service(parts: Parts, numbers: range, depot: int) -> Array:
+    everywhere = parts.number("SERVICE_TIME")
+    if "SERVICE_TIME_SECTION" not in parts.sections:
+        return np.where(np.arange(len(numbers)) == depot, 0.0, everywhere or 0.0)
+    if everywhere is not None:
+        raise parts.headers["SERVICE_TIME"].error("give this or SERVICE_TIME_SECTION, not both.")
+    table, lines = _table(parts, "SERVICE_TIME_SECTION", numbers, 1)
+    if table.min() < 0:
+        raise lines[table.argmin()].error("a service time can't be negative.")
+    if table[depot, 0]:
+        raise lines[depot].error("a service time at the depot is not enforced here.")
+    return table[:, 0]
+
+
+def _geometry(parts: Parts, numbers: range) -> tuple[Array | None, Array | None]:
+    """Coordinates and explicit weights."""
+    has_weights = "EDGE_WEIGHT_SECTION" in parts.sections
+    kind = parts.word("EDGE_WEIGHT_TYPE", "EXPLICIT" if has_weights else "EUC_2D")
+    needed = "EDGE_WEIGHT_SECTION" if kind == "EXPLICIT" else "NODE_COORD_SECTION"
+    if needed not in parts.sections:
+        raise parts.missing(needed)
+    if has_weights and kind != "EXPLICIT":
+        raise parts.headers["EDGE_WEIGHT_TYPE"].error(
+            f"{kind} would ignore the EDGE_WEIGHT_SECTION. Write EXPLICIT, or delete the section."
+        )
+    keys = [key for key in ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION") if key in parts.sections]
+    coordinates = _table(parts, keys[0], numbers, 2)[0] if keys else None
+    return coordinates, _weights(parts, len(numbers)) if has_weights else None
+
+
+def _weights(parts: Parts, size: int) -> Array:
+    """The numbers are one stream, whatever the line breaks."""
+    layout = parts.word("EDGE_WEIGHT_FORMAT")
+    if not layout:
+        raise parts.missing("EDGE_WEIGHT_FORMAT")
+    given: Array = np.ones((size, size), bool)
+    if layout in _TRIANGLES:
+        lower, diagonal = _TRIANGLES[layout]
+        given = np.tril(given, diagonal - 1) if lower else np.triu(given, 1 - diagonal)
+    elif layout != "FULL_MATRIX":
+        raise parts.headers["EDGE_WEIGHT_FORMAT"].error(
+            f"{layout} is not one of FULL_MATRIX, {', '.join(_TRIANGLES)}."
+        )
+    rows: list[Array] = [np.zeros(0)]
+    for line in parts.sections["EDGE_WEIGHT_SECTION"]:
+        rows.append(np.array(line.numbers()))
+        if (rows[-1] < 0).any():
+            raise line.error("a distance can't be negative.")
+    stream = np.concatenate(rows)
+    if len(stream) != given.sum():
+        raise parts.headers["EDGE_WEIGHT_FORMAT"].error(
+            f"{layout} for {size} nodes has {given.sum():,} numbers, "
+            f"but EDGE_WEIGHT_SECTION has {len(stream):,}."
+        )
+    weights = np.zeros((size, size))
+    weights[given] = stream
+    np.fill_diagonal(weights, 0)
+    return weights + weights.T if layout in _TRIANGLES else weights
+
+
+def _usual_rounding(coordinates: Array) -> Rounding:
+    """EUC_2D rounds, unless that would change the legs between nearest neighbours too much."""
+    if (coordinates == coordinates.round()).all():
+        return "nearest"
+    distances = euclidean(coordinates)
+    legs = distances.min(axis=1, where=distances > 0, initial=distances.max())
+    change = np.abs(np.floor(legs + 0.5) - legs).sum()
+    return "none" if change > _TOLERABLE_DISTORTION * legs.sum() else "nearest"

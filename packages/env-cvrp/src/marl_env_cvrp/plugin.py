@@ -1,0 +1,23 @@
+"""Registration."""
+
+from marl_core import Component, hookimpl
+
+_OFFERS = [
+    ("env", "cvrp", "env:CvrpEnv", "Capacitated vehicle routing, from many starts, with regret"),
+    (
+        "policy",
+        "nearest-neighbour",
+        "heuristics:NearestNeighbour",
+        "The nearest customer that fits",
+    ),
+    ("policy", "savings", "heuristics:Savings", "Clarke and Wright's savings algorithm"),
+    ("command", "cvrp", "commands:app", "Solve routing files, or verify a solution."),
+]
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    return [
+        Component(kind, name, f"marl_env_cvrp.{target}", text)
+        for kind, name, target, text in _OFFERS
+    ]

@@ -1,0 +1,78 @@
+"""Clarke and Wright's parallel savings algorithm."""
+
+import numpy as np
+from numba import njit
+
+from marl_core import Array
+from marl_env_cvrp.instances import Instance, Routes
+
+
+def savings_routes(instance: Instance) -> Routes:
+    """Join routes end to end, by falling d(i, 0) + d(0, j) − d(i, j), wherever they fit."""
+    distances = instance.distances
+    symmetric = np.array_equal(distances, distances.T)
+    saved = distances[:, :1] + distances[:1] - distances
+    np.fill_diagonal(saved, 0)
+    saved = np.triu(saved) if symmetric else saved
+    pairs = np.flatnonzero(saved > 0)
+    pairs = pairs[np.argsort(-saved.ravel()[pairs], kind="stable")]
+    following, first = _join(
+        pairs,
+        saved,
+        instance.demands.astype(np.int64),
+        instance.capacity,
+        instance.round_trips().astype(float),
+        instance.allowance,
+        symmetric,
+    )
+    routes = []
+    for customer in np.unique(first[1:]).tolist():
+        routes.append([customer])
+        while customer := int(following[customer]):
+            routes[-1].append(customer)
+    return routes
+
+
+@njit(cache=True)
+def _join(
+    pairs: Array,
+    saved: Array,
+    load: Array,
+    capacity: int,
+    used: Array,
+    allowance: float,
+    reversible: bool,
+) -> tuple[Array, Array]:
+    """Each customer's successor, and its route's first, under which `load` and `used` are kept."""
+    nodes = len(load)
+    following, first = np.zeros(nodes, np.int64), np.arange(nodes)
+    for pair in pairs:
+        tail, head = divmod(pair, nodes)
+        a, b = first[tail], first[head]
+        joint_load, joint_used = load[a] + load[b], used[a] + used[b] - saved[tail, head]
+        if a == b or joint_load > capacity or joint_used > allowance:
+            continue
+        turn_a, turn_b = following[tail] != 0, head != b
+        if (turn_a or turn_b) and not reversible:
+            continue
+        if (turn_a and tail != a) or (turn_b and following[head]):
+            continue  # one of them is in the middle of its route
+        if turn_a:
+            a = _reverse(following, a)
+        if turn_b:
+            _reverse(following, b)
+        following[tail] = head
+        load[a], used[a] = joint_load, joint_used
+        node = a
+        while node:
+            first[node], node = a, following[node]
+    return following, first
+
+
+@njit(cache=True)
+def _reverse(following: Array, node: int) -> int:
+    """Turn round the route that starts at `node`, and give its new start."""
+    previous = 0
+    while node:
+        following[node], previous, node = previous, node, following[node]
+    return previous

@@ -1,0 +1,198 @@
+import numpy as np
+import pytest
+
+import marl_core
+from marl_core import UsageError, make_env
+from marl_env_cvrp import read_instance, read_solution, solve_files, verify_files
+from marl_env_cvrp.loading import load
+
+COORDINATES = "1 0 0\n2 0 30\n3 40 31\n4 -50 0\n5 -50 -21\n"
+DEMANDS = "1 0\n2 4\n3 6\n4 3\n5 7\n"
+BEST = "Route #1: 1 2\nRoute #2: 3 4\n"
+
+
+def facts(instance):
+    return instance.distances.tolist(), instance.demands.tolist(), instance.capacity
+
+
+def swapped(text, *pairs):
+    for old, new in pairs:
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+SAVED = {
+    "crlf": lambda t: t.replace("\n", "\r\n"),
+    "cr": lambda t: t.replace("\n", "\r"),
+    "byte-order mark": lambda t: "\ufeff" + t,
+    "tabs": lambda t: t.replace(" ", "\t").replace("\n", "\t\n"),
+    "blank lines": lambda t: t.replace("\n", "\n \n"),
+    "lower case": str.lower,
+    "no colons": lambda t: t.replace(" : ", " "),
+    "colons after sections": lambda t: t.replace("SECTION", "SECTION :"),
+    "late header": lambda t: swapped(t, ("CAPACITY : 10\n", ""), ("EOF", "CAPACITY : 10\nEOF")),
+    "header past EOF": lambda t: swapped(t, ("CAPACITY : 10\n", "")) + "CAPACITY: 10",
+    "EOF in a comment": lambda t: swapped(t, ("for tests", "EOF DEMAND_SECTION: 5")),
+    "no EOF": lambda t: swapped(t, ("\n-1\nEOF\n", "")),
+    "no depot section": lambda t: t.partition("DEPOT")[0],
+    "rows out of order": lambda t: swapped(t, (DEMANDS, "5 7\n3 6\n1 0\n2 4\n4 3\n")),
+    "depot in the middle": lambda t: swapped(
+        t,
+        (COORDINATES, "1 0 30\n2 40 31\n3 0 0\n4 -50 0\n5 -50 -21\n"),
+        (DEMANDS, "1 4\n2 6\n3 0\n4 3\n5 7\n"),
+        ("1\n-1", "3\n-1"),
+    ),
+    "from zero": lambda t: swapped(
+        t,
+        (COORDINATES, "0 0 0\n1 0 30\n2 40 31\n3 -50 0\n4 -50 -21\n"),
+        (DEMANDS, "0 0\n1 4\n2 6\n3 3\n4 7\n"),
+        ("1\n-1", "0\n-1"),
+    ),
+    "floats": lambda t: swapped(t, (": 10", ": 1.0e1"), ("2 4\n", "2 4.0  # four\n")),
+    "latin-1 comment": lambda t: swapped(t, ("tests", "Köln")).encode("latin-1"),
+    "a vehicle each": lambda t: "VEHICLES : 4\n" + t,
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(save, clean, form):
+    assert facts(read_instance(save(SAVED[form](clean)))) == facts(read_instance(save()))
+
+
+def explicit(clean, layout, numbers):
+    section = f"EDGE_WEIGHT_FORMAT : {layout}\nEDGE_WEIGHT_SECTION\n{numbers}\n"
+    return swapped(clean, ("EUC_2D", "EXPLICIT"), ("NODE_COORD_SECTION\n" + COORDINATES, section))
+
+
+@pytest.mark.parametrize(
+    ("layouts", "numbers"),
+    [
+        ("LOWER_ROW UPPER_COL", "1 2 5\n3 6 8 4\n7 9 10"),
+        ("UPPER_ROW LOWER_COL", "1 2 3 4 5 6 7 8 9 10"),
+        ("LOWER_DIAG_ROW UPPER_DIAG_COL", "0\n1 0\n2 5 0\n3 6 8 0\n4 7 9 10 0"),
+        ("UPPER_DIAG_ROW LOWER_DIAG_COL", "0 1 2 3 4 0 5 6 7\n0 8 9 0 10 0"),
+        ("FULL_MATRIX", "999 1 2 3 4 1 999 5 6 7 2 5 999 8 9 3 6 8 999 10 4 7 9 10 999"),
+    ],
+)
+def test_explicit_layouts(save, clean, layouts, numbers):
+    for layout in layouts.split():
+        distances = read_instance(save(explicit(clean, layout, numbers))).distances
+        assert distances[np.triu_indices(5, 1)].tolist() == list(range(1, 11))
+        assert (distances == distances.T).all()
+        assert not distances.diagonal().any()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("4 -50 0\n", "", "NODE_COORD_SECTION has no row for node 4"),
+        ("4 3\n", "3 6\n", "line 17: DEMAND_SECTION gave node 3 already, on line 16"),
+        ("DIMENSION : 5", "DIMENSION : 4", "line 18: there is no node 5"),
+        ("40 31", "40,5 31", "line 10: '40,5' has a comma"),
+        ("40 31", "nan 31", "line 10: 'nan' is not a number"),
+        ("40 31", "1e999 31", "line 10: '1e999' is above the limit"),
+        ("40 31", "40 31 2", "line 10: a row of NODE_COORD_SECTION has 3 numbers, not 4"),
+        ("5 7\n", "5 11\n", "line 18: node 5 has a demand of 11, above the capacity of 10"),
+        ("5 7\n", "5 -1\n", "node 5 has a demand of -1"),
+        ("5 7\n", "5 2.5\n", "node 5 has a demand of 2.5. Scale"),
+        ("1\n-1", "2\n-1", "node 2 has a demand of 4, but is the depot"),
+        ("1\n-1", "1\n2\n-1", "line 21: DEPOT_SECTION should hold one"),
+        ("EOF", "DISTANCE : 120\nSERVICE_TIME : 13", "node 5 can't be reached.* takes 121"),
+        ("EOF", "TIME_WINDOW_SECTION\n1 0 9", "line 22: .*time windows"),
+        ("EOF", "EOF\nBACKHAUL_SECTION\n2", "line 23: 'BACKHAUL_SECTION' is unknown"),
+        ("EOF", "VEHICLES : 2", "line 22: VEHICLES limits the fleet"),
+        ("EOF", "CAPACITY : 12", "line 22: CAPACITY is given a second time"),
+        (": CVRP", ": VRPTW", "line 3: TYPE VRPTW"),
+        ("EUC_2D", "GEO", "line 5: EDGE_WEIGHT_TYPE GEO"),
+        ("EOF", "EDGE_WEIGHT_SECTION\n1", "would ignore the EDGE_WEIGHT_SECTION"),
+        ("DIMENSION : 5", "DIMENSION : 5002", "line 4: .*the limit is 5,000 customers"),
+        ("CAPACITY : 10\n", "", "has no CAPACITY"),
+    ],
+)
+def test_a_bad_file_is_refused_by_line_or_node(save, clean, old, new, message):
+    with pytest.raises(UsageError, match=message):
+        load(save(swapped(clean, (old, new))))
+
+
+def test_other_unreadable_files_are_refused(save, clean):
+    with pytest.raises(UsageError, match="has 10 numbers, but EDGE_WEIGHT_SECTION has 3"):
+        read_instance(save(explicit(clean, "LOWER_ROW", "1 2 3")))
+    with pytest.raises(UsageError, match="not UTF-8"):
+        read_instance(save(clean.encode("utf-16")))
+    with pytest.raises(UsageError, match="has no DEMAND_SECTION"):
+        read_instance(save(""))
+
+
+def test_rounding_is_the_formats_unless_it_distorts_or_a_solution_shows_otherwise(save, clean):
+    assert load(save())[0].rounding == "nearest"
+    small = "1 0 0\n2 0 .3\n3 .4 .31\n4 .5 0\n5 .5 .21\n"
+    assert load(save(swapped(clean, (COORDINATES, small)), "unit.vrp"))[0].rounding == "none"
+    assert load(save(swapped(clean, ("40 31", "40.5 31")), "a.vrp"))[0].rounding == "nearest"
+    for cost, rounding in (("246", "nearest"), ("245.85", "none"), ("245.8", "none")):
+        save(f"{BEST}Cost {cost}", "tiny.sol")
+        instance, reference = load(save())
+        assert (instance.rounding, reference) == (rounding, pytest.approx(float(cost), abs=0.06))
+    assert load(save(), "nearest")[1] == 246
+
+
+def test_a_wrong_solution_beside_a_file_gives_no_gap(save, caplog):
+    save("Route #1: 1 2 3 4\nCost 9", "tiny.sol")
+    assert load(save())[1] is None
+    assert "route 1 carries 20" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("Route #1: 1 2\nRoute #2: 3", "no route serves customer 4"),
+        (BEST + "Route #3: 1", "serves customer 1 more than once"),
+        (BEST + "Route #3: 5 0", "numbered 1 to 4, but it has customers 5, 0"),
+        ("Route #1: 1 4\nRoute #2: 3 2", "route 1 carries 11"),
+        (BEST + "Cost 245.0", "states a cost of 245.0, but costs 246"),
+        (BEST + "Cost 245", "states a cost of 245, but costs 246"),
+    ],
+)
+def test_verify_names_the_fault(save, text, fault):
+    verdict = verify_files(save(), save(text, "x.sol"))
+    assert not verdict.valid
+    assert fault in verdict.faults[0]
+
+
+def test_verify_counts_service_toward_the_limit_but_not_the_cost(save, clean):
+    limited = save(clean + "DISTANCE : 130\nSERVICE_TIME : 3")
+    verdict = verify_files(limited, save(BEST, "x.sol"))
+    assert (verdict.cost, verdict.faults) == (246, ["route 2 takes 131, above the limit of 130"])
+
+
+def test_solutions_as_people_save_them(save):
+    path = save("\ufeffroute 1:\t1 2\r\n\r\nROUTE #2 : 3 4 \r\nTime 1.5\r\ncost: 246", "x.sol")
+    assert verify_files(save(), path).valid
+    with pytest.raises(UsageError, match="line 1"):
+        read_solution(save("1 2\n3 4", "x.sol"))
+
+
+def test_verify_reproduces_every_public_cost(public):
+    verdicts = [verify_files(path, path.with_suffix(".sol")) for path in public.glob("*.vrp")]
+    assert len(verdicts) == 13
+    for verdict in verdicts:
+        assert verdict.valid
+        assert verdict.cost == pytest.approx(verdict.stated_cost, abs=0.005)
+        assert verdict.rounding == (
+            "none" if verdict.name in ("CMT1", "CMT6", "E-n13-k4") else "nearest"
+        )
+
+
+def test_a_folder_of_files_stands_in_for_the_generator(save, clean, tmp_path):
+    save()
+    save(swapped(clean, (": 5", ": 4"), ("5 -50 -21\n", ""), ("5 7\n", "")), "other.VRP")
+    result = marl_core.evaluate("savings", env="cvrp", settings={"env.files": str(tmp_path)})
+    solved = solve_files(sorted(tmp_path.iterdir()), policy="savings", seconds=0)
+    assert {episode["cost"] for episode in result.per_episode} == {s.cost for s in solved}
+
+    env = make_env("cvrp", 1, {"files": str(tmp_path)})
+    env.reset({0: 0})
+    make_env("cvrp", 1, {"files": str(tmp_path)}).restore(env.state())
+    save(swapped(clean, ("40 31", "41 31")))
+    with pytest.raises(UsageError, match="have changed"):
+        make_env("cvrp", 1, {"files": str(tmp_path)}).restore(env.state())
