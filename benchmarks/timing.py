@@ -10,7 +10,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 COMMAND = Path(sys.executable).with_name("marl-core")
-ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+ONE_THREAD = os.environ | {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MARL_REPORT": "0",
+    "MARL_TENSORBOARD": "0",
+}
 
 
 def output_of(*command: object) -> str:

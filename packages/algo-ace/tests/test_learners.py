@@ -107,9 +107,7 @@ def test_the_dimension_that_drives_the_reward_stands_out(tmp_path, dimension, si
     assert len(fits) == 2
     assert [pick(weights) for weights in fits] == [dimension] * 2
     assert np.ptp(fits[-1]) > 0.5
-    assert marl_core.load_policy(tmp_path).networks.entropy_weights.tolist() == pytest.approx(
-        fits[-1]
-    )
+    assert marl_core.load_policy(tmp_path).model.entropy_weights.tolist() == pytest.approx(fits[-1])
 
 
 def test_a_constant_reward_is_reported(tmp_path, caplog):
@@ -210,9 +208,7 @@ def test_fine_tuning_plays_its_warm_up_with_the_policy(tmp_path):
 def test_a_diverging_loss_names_itself(tmp_path):
     with pytest.raises(marl_core.NonFiniteError, match="in 'loss/critic' from the learner 'sac'"):
         train(tmp_path, "sac", 50, paying(lambda actions, step: 1e30))
-    assert all(
-        torch.isfinite(p).all() for p in marl_core.load_policy(tmp_path).networks.parameters()
-    )
+    assert all(torch.isfinite(p).all() for p in marl_core.load_policy(tmp_path).model.parameters())
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from marl_core import Component, hookimpl
+from marl_core import Chart, Component, hookimpl
 
 PRESETS = {
     "ace-demo": "ACE on Reacher, in a minute or two",
@@ -27,4 +27,21 @@ def marl_components() -> list[Component]:
             Component("preset", name, folder / f"{name}.toml", text)
             for name, text in PRESETS.items()
         ),
+    ]
+
+
+@hookimpl
+def marl_charts() -> list[Chart]:
+    return [
+        Chart(
+            "Causal weights",
+            "causal/weight_*",
+            "Each action dimension's effect on the reward, which scales its entropy bonus.",
+        ),
+        Chart(
+            "Dormant units",
+            "dormancy/ratio",
+            "The share of units that gradients hardly reach; resets follow it.",
+        ),
+        Chart("Temperature", "sac/temperature", "The price of entropy."),
     ]

@@ -182,7 +182,7 @@ class Sac:
         """Take the actor, the critics and a tuned temperature. The actor plays the warm-up."""
         if not isinstance(policy, SacPolicy):
             raise UsageError("sac and ace can start only from a policy of sac or ace.")
-        if (trained := policy.networks.first_activation) != self._settings.first_activation:
+        if (trained := policy.model.first_activation) != self._settings.first_activation:
             raise UsageError(f"The policy was trained with learner.first_activation = '{trained}'.")
         own = module_state(self._networks)
         kept = ["entropy_weights"] + (

@@ -3,6 +3,7 @@ from .batches import pieces, restore_transition, stack_transitions, take_steps, 
 from .dense import dense
 from .descent import descend, linear, set_rate
 from .device import prepare_torch
+from .exporting import export
 from .masks import masked
 from .memory import require_memory
 from .networks import Activation, Mlp, soft_update
@@ -20,6 +21,7 @@ __all__ = [
     "Ring",
     "dense",
     "descend",
+    "export",
     "linear",
     "masked",
     "module_state",

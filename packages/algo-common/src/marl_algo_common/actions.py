@@ -11,15 +11,13 @@ class ActionScale:
 
     def __init__(self, spec: EnvSpec) -> None:
         assert isinstance(spec.action, Box)
-        self._low, self._high = spec.action.low, spec.action.high
-        self._centre = self._high / 2 + self._low / 2
-        self._radius = self._high / 2 - self._low / 2
-        self._divisor = np.where(self._radius > 0, self._radius, 1)
+        self.low, self.high = spec.action.low, spec.action.high
+        self.centre = self.high / 2 + self.low / 2
+        self.radius = self.high / 2 - self.low / 2
+        self._divisor = np.where(self.radius > 0, self.radius, 1)
 
     def to_env(self, unit: Array) -> Array:
-        return np.asarray(
-            (self._centre + self._radius * unit).clip(self._low, self._high), np.float32
-        )
+        return np.asarray((self.centre + self.radius * unit).clip(self.low, self.high), np.float32)
 
     def to_unit(self, actions: Array) -> Array:
-        return np.asarray((actions - self._centre) / self._divisor, np.float32)
+        return np.asarray((actions - self.centre) / self._divisor, np.float32)

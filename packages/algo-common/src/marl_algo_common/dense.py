@@ -19,6 +19,7 @@ def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """x [rows, in], weight [out, in] and bias [out] give [rows, out]."""
     if (
         _HAS_WIDE_VECTORS
+        and not torch.compiler.is_exporting()
         and x.is_cpu
         and x.dtype == torch.float32
         and x.shape[0] * weight.numel() >= _MIN_MULTIPLICATIONS

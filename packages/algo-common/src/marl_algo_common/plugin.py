@@ -12,4 +12,10 @@ def marl_components() -> list[Component]:
             "marl_algo_common.replay:Replay",
             "Uniform replay of the latest transitions",
         ),
+        Component(
+            "command",
+            "export",
+            "marl_algo_common.exporting:command",
+            "Write a trained policy as an ONNX file.",
+        ),
     ]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from marl_core import Component, hookimpl
+from marl_core import Chart, Component, hookimpl
 
 PRESETS = {
     "pomo-20": "Uniform instances of 20 customers, in minutes",
@@ -29,4 +29,11 @@ def marl_components() -> list[Component]:
             Component("preset", name, here / "presets" / f"{name}.toml", text)
             for name, text in PRESETS.items()
         ),
+    ]
+
+
+@hookimpl
+def marl_charts() -> list[Chart]:
+    return [
+        Chart("Tour entropy", "pomo/entropy", "Minus the log-probability of a sampled rollout.")
     ]

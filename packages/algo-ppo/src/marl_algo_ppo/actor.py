@@ -17,10 +17,10 @@ class Inputs:
     """A table as tensors, with its features standardised."""
 
     features: Tensor  # [rows, features]
-    mask: Tensor | None  # [rows, actions]
-    state: Tensor | None  # [copies, state features]
-    edges: Tensor | None  # [edges, 2]
-    edge_features: Tensor | None  # [edges, edge features]
+    mask: Tensor | None = None  # [rows, actions]
+    state: Tensor | None = None  # [copies, state features]
+    edges: Tensor | None = None  # [edges, 2]
+    edge_features: Tensor | None = None  # [edges, edge features]
 
 
 class Actor(nn.Module):

@@ -74,4 +74,4 @@ class MlpModel(Model):
         if self.team == 1:
             return features
         identity = torch.eye(self.team, device=features.device)
-        return torch.cat([features, identity.repeat(len(features) // self.team, 1)], dim=1)
+        return torch.cat([features, identity.repeat(features.shape[0] // self.team, 1)], dim=1)

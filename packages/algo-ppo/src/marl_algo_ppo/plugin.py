@@ -1,6 +1,6 @@
 """Registration."""
 
-from marl_core import Component, hookimpl
+from marl_core import Chart, Component, hookimpl
 
 
 @hookimpl
@@ -23,5 +23,15 @@ def marl_components() -> list[Component]:
             "rollout",
             "marl_algo_ppo.rollout:RolloutBuffer",
             "On-policy steps, with advantages that follow parents",
+        ),
+    ]
+
+
+@hookimpl
+def marl_charts() -> list[Chart]:
+    return [
+        Chart("Policy entropy", "ppo/entropy", "It falls as the policy becomes sure."),
+        Chart(
+            "Size of updates", "ppo/kl", "KL divergence from the policy that gathered the rollout."
         ),
     ]

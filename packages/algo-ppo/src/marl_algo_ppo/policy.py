@@ -2,9 +2,10 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from marl_algo_common import ActionScale, module_state
-from marl_algo_ppo.actor import Actor
+from marl_algo_ppo.actor import Actor, Inputs
 from marl_algo_ppo.losses import masked_log_probabilities
 from marl_core import Array, EnvSpec, Observation, State
 
@@ -27,6 +28,10 @@ class PpoPolicy:
         if self._scale:
             return self._scale.to_env(output.cpu().numpy()), memory
         return masked_log_probabilities(output, inputs.mask).argmax(dim=1).cpu().numpy(), memory
+
+    def output(self, features: Tensor) -> Tensor:
+        scaled = self.model.scales["features"](features)
+        return self.model.actor_output(Inputs(features=scaled))
 
     def state(self) -> State:
         return module_state(self.model)

@@ -1,3 +1,4 @@
+from .agent import Agent, load_agent
 from .archive import replacing, require_new, writing
 from .assembly import make_env
 from .catalogue import describe
@@ -21,7 +22,7 @@ from .contracts import (
     Transition,
     Transitions,
 )
-from .discovery import Component, list_components
+from .discovery import Component, list_charts, list_components
 from .errors import (
     CannotDrawError,
     IllegalActionError,
@@ -32,14 +33,15 @@ from .errors import (
 )
 from .evaluation import Evaluation
 from .folder import RunResult
-from .hooks import hookimpl
-from .layers import parse_overrides, read_toml
+from .hooks import Chart, hookimpl
+from .layers import merged, overridden, parse_overrides, read_toml
 from .needs import Needs
 from .options import Count, Json, Overrides, print_json, whole
 from .policy_files import PolicyFile, load_policy, read_policy
 from .scoring import evaluate
 from .seeds import TRAINING_SEEDS
 from .settings import NoSettings, setting, structure
+from .stored import StoredRun, read_run
 from .tables import (
     as_transition,
     check_actions,
@@ -50,13 +52,15 @@ from .tables import (
     team_table,
 )
 from .tallies import Means
-from .training import Interrupted, resume, run
+from .training import Interrupted, plan, read_config, resume, run
 
 __all__ = [
     "TRAINING_SEEDS",
+    "Agent",
     "Array",
     "Buffer",
     "CannotDrawError",
+    "Chart",
     "Component",
     "Context",
     "Count",
@@ -84,6 +88,7 @@ __all__ = [
     "State",
     "Stats",
     "Step",
+    "StoredRun",
     "Transition",
     "Transitions",
     "UsageError",
@@ -92,14 +97,21 @@ __all__ = [
     "describe",
     "evaluate",
     "hookimpl",
+    "list_charts",
     "list_components",
+    "load_agent",
     "load_policy",
     "make_env",
+    "merged",
     "missing_extra",
+    "overridden",
     "parse_overrides",
+    "plan",
     "print_json",
     "random_actions",
+    "read_config",
     "read_policy",
+    "read_run",
     "read_toml",
     "replacing",
     "require_new",

@@ -83,6 +83,21 @@ def write_state(path: Path, content: str, state: State) -> None:
 
 
 def read_state(path: Path, content: str) -> State:
+    with _opened(path, content) as (file, header):
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _crc(header["state"], arrays) != header["crc32"]:
+            raise damaged(path, "its checksum is wrong")
+        return unflatten(header["state"], arrays)
+
+
+def read_header(path: Path, content: str) -> State:
+    """All but the arrays, and so without the checksum's test."""
+    with _opened(path, content) as (_, header):
+        return header
+
+
+@contextmanager
+def _opened(path: Path, content: str) -> Iterator[tuple[Any, State]]:
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             entry = (file.metadata() or {}).get(_ENTRY)
@@ -92,10 +107,7 @@ def read_state(path: Path, content: str) -> State:
             require_known_format(path, header["format"])
             if header["content"] != content:
                 raise UsageError(f"{path} is a {header['content']}, not a {content}.")
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if _crc(header["state"], arrays) != header["crc32"]:
-            raise damaged(path, "its checksum is wrong")
-        return unflatten(header["state"], arrays)
+            yield file, header
     except FileNotFoundError as error:
         raise damaged(path, "it is missing") from error
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:

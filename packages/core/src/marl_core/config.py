@@ -75,7 +75,7 @@ class LoopConfig:
     steps: int = setting(100_000, "Steps of single copies to train for.", ge(1))
     seed: int = setting(0, "Fixes everything random in training.", ge(0))
     copies: int = setting(1, "Copies of the environment.", ge(1), le(MAX_COPIES))
-    threads: int = setting(1, "CPU threads of the learner.", ge(1), le(1024))
+    threads: int = setting(1, "CPU threads.", ge(1), le(1024))
     device: str = setting("cpu", "Where the learner computes.")
     log_every: int = setting(1_000, "Steps between lines of metrics.", ge(1))
     checkpoint_every: float = setting(60.0, "Seconds between saves.", ge(0))

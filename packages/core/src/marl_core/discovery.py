@@ -2,18 +2,20 @@
 
 import logging
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pluggy
 from attrs import evolve, frozen
 
 from marl_core.errors import UsageError, suggestion
-from marl_core.hooks import PROJECT, Hooks
+from marl_core.hooks import PROJECT, Chart, Hooks
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 KINDS = ("env", "wrapper", "learner", "buffer", "shaper", "policy", "preset", "command")
 LOCAL = "local:"
@@ -160,22 +162,34 @@ class Registry:
         return UsageError(f"No {kind} named '{name}' is installed. {hint}")
 
     def notify(self, hook: str, **arguments: object) -> dict[str, float]:
-        """Call a hook in every plugin, and gather the numbers that they return.
+        """Call a hook in every plugin, and gather the numbers that they return."""
+        return dict(self.gather(hook, _numbers, arguments))
 
-        One that fails is reported, and is not called again.
-        """
-        stats: dict[str, float] = {}
+    def gather(
+        self, hook: str, items_of: Callable[[Any], Iterable[T]], arguments: Mapping[str, object]
+    ) -> list[T]:
+        """The items of every plugin's answer. One that fails is reported, and not called again."""
+        items: list[T] = []
         for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
             key = (implementation.plugin_name, hook)
             if key in self._failed_hooks:
                 continue
             try:
                 answer = implementation.function(*(arguments[n] for n in implementation.argnames))
-                stats |= {str(name): float(value) for name, value in (answer or {}).items()}
+                items += list(items_of(answer)) if answer else []
             except Exception as error:
                 self._failed_hooks.add(key)
                 log.warning("The plugin %s failed in %s, which is now off: %s", *key, _brief(error))
-        return stats
+        return items
+
+
+def _numbers(stats: Mapping[str, float]) -> list[tuple[str, float]]:
+    return [(str(name), float(value)) for name, value in stats.items()]
+
+
+def list_charts() -> list[Chart]:
+    """What the installed plugins want in reports."""
+    return Registry().gather("marl_charts", iter, {})
 
 
 def list_components(kind: str | None = None) -> list[dict[str, str]]:

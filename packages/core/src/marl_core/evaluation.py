@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from attrs import frozen
@@ -55,6 +55,7 @@ def play(
     max_steps: int,
     env_label: str,
     recorder: Recorder | None = None,
+    watch: Callable[[Env], None] = lambda env: None,
 ) -> Evaluation:
     """One episode for each seed, in waves of `copies`, which is at most their number."""
     rng = np.random.default_rng(seeds[0])
@@ -70,6 +71,7 @@ def play(
         ended: dict[int, dict[str, float]] = {}
         if recorder:
             recorder.begin(first, wave, observation)
+        watch(env)
         for _ in range(env.spec.horizon or max_steps):
             actions, memory = policy.act(observation, memory, rng)
             finite.require_finite("the policy in evaluation", {"action": actions})
@@ -78,6 +80,7 @@ def play(
             ended |= tally.add(observation, step)
             if recorder:
                 recorder.add(observation, actions, step)
+            watch(env)
             observation, memory = step.observation, memory[step.parent]
             if wave.keys() <= ended.keys():
                 break

@@ -108,8 +108,12 @@ def read_checkpoint(folder: Path) -> State:
     if checkpoint["trainer"]["step"] == 0 and not (folder / SUMMARY).exists():
         return checkpoint  # killed in its first save, before the other files were written
     read_summary(folder)
+    require_unedited(folder, checkpoint["config"], read_toml(folder / CONFIG))
+    return checkpoint
+
+
+def require_unedited(folder: Path, stored: Layer, written: Layer) -> None:
     # A kill can come between the checkpoint and config.toml while a run is being extended.
-    stored, written = checkpoint["config"], read_toml(folder / CONFIG)
     extended = written.get("steps") in stored["extended_from"]
     keys = (stored.keys() | written.keys()) - ({"steps", "extended_from"} if extended else set())
     if changed := sorted(key for key in keys if stored.get(key) != written.get(key)):
@@ -117,7 +121,6 @@ def read_checkpoint(folder: Path) -> State:
             f"{folder / CONFIG} was changed after the run began ({', '.join(changed)}). Undo "
             "that. To train longer use `resume --steps`; for other settings, `run --init-from`."
         )
-    return checkpoint
 
 
 def write_config(folder: Path, layer: Layer) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import pluggy
+from attrs import frozen
 
 if TYPE_CHECKING:
     from marl_core.config import RunConfig
@@ -19,10 +20,23 @@ hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 
+@frozen
+class Chart:
+    """How a report shows some lines of `metrics.jsonl`."""
+
+    title: str
+    metrics: str  # a name, or a pattern such as "causal/weight_*"
+    note: str = ""  # how to read it
+
+
 class Hooks(Protocol):
     @hookspec
     def marl_components(self) -> Iterable[Component]:
         """Name what the plugin offers, without importing any of it."""
+
+    @hookspec
+    def marl_charts(self) -> Iterable[Chart]:
+        """Title and explain the plugin's own metrics, for reports."""
 
     @hookspec
     def marl_run_started(self, folder: Path, config: RunConfig, step: int) -> None:

@@ -1,7 +1,7 @@
 """`evaluate`: score a saved policy or a heuristic on held-out episodes."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from attrs import evolve
 
 from marl_core.assembly import build_env, closing, require_fit, require_same_interface
 from marl_core.config import Choice, EvalConfig, refuse_unasked_import, resolve_list
-from marl_core.contracts import Context
+from marl_core.contracts import Context, Env
 from marl_core.discovery import Registry
 from marl_core.errors import UsageError
 from marl_core.evaluation import Evaluation, play
@@ -30,6 +30,7 @@ def evaluate(
     episodes: int | None = None,
     seed: int | None = None,
     record: str | Path | None = None,
+    watch: Callable[[Env], None] = lambda env: None,
     device: str = "cpu",
     components: Iterable[type] = (),
 ) -> Evaluation:
@@ -42,6 +43,7 @@ def evaluate(
         episodes: How many to play; 10 by default.
         seed: Picks the episodes. None of them is ever used in a run.
         record: A new folder for trajectories and an animation.
+        watch: Is shown the environment after each reset and step.
         device: Where a trained policy computes.
         components: Classes that the run was given directly.
     """
@@ -101,6 +103,7 @@ def evaluate(
             max_steps=options.max_steps,
             env_label=env_choice.label,
             recorder=None if record is None else Recorder(Path(record), world),
+            watch=watch,
         )
     if evaluation.cut_off:
         log.warning(

@@ -10,9 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from marl_core import folder
 from marl_core.archive import writing
-from marl_core.assembly import assemble, closing, require_same_interface
+from marl_core.assembly import Parts, assemble, closing, require_same_interface
 from marl_core.config import LoopConfig, RunConfig, refuse_unasked_import, renamed
 from marl_core.discovery import Registry
 from marl_core.errors import UsageError
@@ -62,7 +64,7 @@ def run(
     `init_from` policy refer to.
     """
     registry = Registry(components)
-    layer = _read_config(registry, config)
+    layer = read_config(config, registry)
     stated_steps = layer.get("steps")
     for kind, component in {"env": env, "learner": learner, "buffer": buffer}.items():
         if component is not None:
@@ -81,28 +83,29 @@ def run(
     }
     layer |= {key: value for key, value in given.items() if value is not None}
     settings = settings or {}
-    initial = None
-    if isinstance(source := settings.get("init_from", layer.get("init_from")), str):
-        initial = require_policy_file(registry, source)
-        names = {key: value for key, value in settings.items() if key.split(".")[-1] == "name"}
-        layer = _inherit(registry, initial, overridden(layer, names))
-        settings = {**settings, "init_from": folder.INITIAL}
-    layer = overridden(layer, settings)
+    layer, initial = _with_initial(registry, layer, settings)
     if layer.get("steps") != stated_steps and "extended_from" not in settings:
         layer.pop("extended_from", None)  # a run of another length has schedules of its own
 
     resolved = RunConfig.resolve(registry, layer)
     if out is not None:
         folder.require_unused(Path(out))
-    parts = assemble(registry, resolved)
-    if initial:
-        require_same_interface(initial.env_spec, parts.env.spec, f"'{resolved.env.name}'")
-        parts.learner.adopt(initial.build(registry, resolved.device, resolved.threads))
+    parts = _assembled(registry, resolved, initial)
     path = _new_folder(resolved) if out is None else Path(out)
-    loop = Loop(registry, parts, path)
-    with closing(parts.env, parts.eval_env), folder.locked(path):
-        folder.require_unused(path)
-        return _run_until_stopped(loop, progress)
+    with _working(parts):
+        loop = Loop(registry, parts, path)
+        with folder.locked(path):
+            folder.require_unused(path)
+            return _run_until_stopped(loop, progress)
+
+
+def plan(config: str | Path | Mapping[str, Any]) -> Layer:
+    """What `run(config)` would write to `config.toml`, or the error that it would start with."""
+    registry = Registry()
+    layer, initial = _with_initial(registry, read_config(config, registry), {})
+    parts = _assembled(registry, RunConfig.resolve(registry, layer), initial)
+    with closing(parts.env, parts.eval_env):
+        return parts.config.to_layer()
 
 
 def resume(
@@ -134,19 +137,22 @@ def resume(
         config = RunConfig.resolve(registry, _extended(checkpoint["config"], steps))
         _warn_of_other_versions(checkpoint["versions"], config)
         parts = assemble(registry, config)
-        with closing(parts.env, parts.eval_env):
+        with _working(parts):
             loop = Loop(registry, parts, path, checkpoint)
             del checkpoint  # it holds a second copy of the buffer
             return _run_until_stopped(loop, progress)
 
 
-def _read_config(registry: Registry, source: str | Path | Mapping[str, Any] | None) -> Layer:
+def read_config(
+    source: str | Path | Mapping[str, Any] | None, registry: Registry | None = None
+) -> Layer:
+    """A preset or a TOML file as plain data, with no defaults filled in."""
     if source is None or isinstance(source, Mapping):
         return merged({}, source or {})
     path = Path(source)
     is_name = source == path.name and path.suffix != ".toml" and not path.is_file()
     if is_name:
-        path = registry.find("preset", path.name).load()
+        path = (registry or Registry()).find("preset", path.name).load()
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name a TOML file, or use `marl-core resume`.")
     layer = read_toml(path)
@@ -154,6 +160,35 @@ def _read_config(registry: Registry, source: str | Path | Mapping[str, Any] | No
     if isinstance(initial, str) and (path.parent / initial).exists():
         layer["init_from"] = str(path.parent / initial)
     return layer
+
+
+def _with_initial(
+    registry: Registry, layer: Layer, settings: Mapping[str, Any]
+) -> tuple[Layer, PolicyFile | None]:
+    """The layer with its settings applied, and any policy that it starts from."""
+    initial = None
+    if isinstance(source := settings.get("init_from", layer.get("init_from")), str):
+        initial = require_policy_file(registry, source)
+        names = {key: value for key, value in settings.items() if key.split(".")[-1] == "name"}
+        layer = _inherit(registry, initial, overridden(layer, names))
+        settings = {**settings, "init_from": folder.INITIAL}
+    layer = overridden(layer, settings)
+    return layer, initial
+
+
+def _assembled(registry: Registry, config: RunConfig, initial: PolicyFile | None) -> Parts:
+    parts = assemble(registry, config)
+    if initial:
+        require_same_interface(initial.env_spec, parts.env.spec, f"'{config.env.name}'")
+        parts.learner.adopt(initial.build(registry, config.device, config.threads))
+    return parts
+
+
+@contextmanager
+def _working(parts: Parts) -> Iterator[None]:
+    """NumPy and SciPy would take every core, and their sums would depend on how many there are."""
+    with closing(parts.env, parts.eval_env), threadpool_limits(parts.config.threads, "blas"):
+        yield
 
 
 def _inherit(registry: Registry, initial: PolicyFile, layer: Layer) -> Layer:

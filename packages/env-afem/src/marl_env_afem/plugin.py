@@ -1,6 +1,6 @@
 """Registration."""
 
-from marl_core import Component, hookimpl
+from marl_core import Chart, Component, hookimpl
 
 _OFFERS = [
     ("env", "afem", "env:AfemEnv", "Adaptive mesh refinement; each element is an agent"),
@@ -38,3 +38,8 @@ def marl_components() -> list[Component]:
         Component(kind, name, f"marl_env_afem.{target}", text)
         for kind, name, target, text in _OFFERS
     ]
+
+
+@hookimpl
+def marl_charts() -> list[Chart]:
+    return [Chart("Mesh size", "train/elements", "Elements at the end of a training episode.")]

@@ -1,6 +1,6 @@
 """Registration."""
 
-from marl_core import Component, hookimpl
+from marl_core import Chart, Component, hookimpl
 
 _OFFERS = [
     ("env", "cvrp", "env:CvrpEnv", "Capacitated vehicle routing, from many starts, with regret"),
@@ -21,3 +21,8 @@ def marl_components() -> list[Component]:
         Component(kind, name, f"marl_env_cvrp.{target}", text)
         for kind, name, target, text in _OFFERS
     ]
+
+
+@hookimpl
+def marl_charts() -> list[Chart]:
+    return [Chart("Regrets", "train/regrets", "Moves undone in a training rollout.")]

@@ -1,0 +1,72 @@
+"""`load_agent`: a trained policy that keeps its own memory, and takes plain arrays."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marl_core.contracts import Array, EnvSpec, Observation, Policy
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError
+from marl_core.policy_files import require_policy_file
+from marl_core.tables import team_table
+
+
+class Agent:
+    def __init__(self, policy: Policy, spec: EnvSpec, seed: int = 0) -> None:
+        self.policy, self.spec = policy, spec
+        self._rng = np.random.default_rng(seed)
+        self._memory: Array | None = None
+
+    def reset(self) -> None:
+        """Forget the episode so far. It matters only to a recurrent policy."""
+        self._memory = None
+
+    def act(self, observation: Observation | ArrayLike, mask: ArrayLike | None = None) -> Array:
+        """Actions for a table, or for an array of features with its mask of legal actions.
+
+        The array is [features] for one agent and [agents, features] for a team, and may have a
+        batch's axis in front. The actions have the same leading axes.
+        """
+        if isinstance(observation, Observation):
+            return self._act(observation)
+        features = np.array(observation, np.float32)
+        actions = self._act(self._table(features, mask))
+        return np.asarray(actions.reshape(features.shape[:-1] + actions.shape[1:]))[()]
+
+    def _act(self, table: Observation) -> Array:
+        shape = (len(table.copy), self.policy.memory_size)
+        if self._memory is None or not self.policy.memory_size:
+            self._memory = np.zeros(shape, np.float32)
+        if self._memory.shape != shape:
+            raise UsageError("The number of agents has changed. Call `reset` between episodes.")
+        actions, self._memory = self.policy.act(table, self._memory, self._rng)
+        return actions
+
+    def _table(self, features: Array, mask: ArrayLike | None) -> Observation:
+        spec = self.spec
+        if spec.team is None or spec.edge_features is not None:
+            raise UsageError("This policy needs a whole table, as `make_env`'s environments give.")
+        one = (*(() if spec.team == 1 else (spec.team,)), *spec.observation.shape)
+        if features.shape not in (one, (*features.shape[:1], *one)):
+            raise UsageError(f"An observation has shape {one}, and this has {features.shape}.")
+        if spec.masked and mask is None:
+            raise UsageError("This policy needs the `mask` of legal actions.")
+        features = features.reshape(-1, spec.team, one[-1])
+        # Shared arrays, such as the state, serve critics; a fixed team's actors don't read them.
+        shared = {
+            name: np.zeros((len(features), *(size or 0 for size in shape)), np.float32)
+            for name, shape in spec.shared.items()
+        }
+        legal = None if mask is None else np.array(mask, bool)
+        return team_table(features, np.ones(len(features), bool), mask=legal, shared=shared)
+
+
+def load_agent(
+    source: str | Path, *, device: str = "cpu", seed: int = 0, components: Iterable[type] = ()
+) -> Agent:
+    """From a run folder, a policy file or a shipped policy's name."""
+    registry = Registry(components)
+    file = require_policy_file(registry, source)
+    return Agent(file.build(registry, device), file.env_spec, seed)

@@ -1,0 +1,45 @@
+"""`read_run`: a run folder as plain data. It needs none of the run's plugins."""
+
+import json
+from pathlib import Path
+
+from attrs import frozen
+
+from marl_core import archive, folder
+from marl_core.folder import RunResult
+from marl_core.layers import Layer, read_toml
+
+
+@frozen(kw_only=True, eq=False)
+class StoredRun:
+    result: RunResult
+    config: Layer
+    metrics: list[dict[str, float]]  # up to `result.step`
+
+
+def read_run(path: str | Path) -> StoredRun:
+    """Raises `UsageError` if the files are damaged or disagree. The checkpoint may be absent."""
+    path = Path(path)
+    result, config = folder.read_summary(path), read_toml(path / folder.CONFIG)
+    if (path / folder.CHECKPOINT).exists():
+        stored = archive.read_header(path / folder.CHECKPOINT, "checkpoint")["state"]["config"]
+        folder.require_unedited(path, stored, config)
+    lines = _metrics(path / folder.METRICS, result.step)
+    if result.status == "finished":
+        last = lines[-1] if lines else {}
+        scores = {f"eval/{name}": value for name, value in result.evaluation.items()}
+        if not scores or any(last.get(k) != v for k, v in (scores | {"step": result.step}).items()):
+            raise archive.damaged(path / folder.METRICS, f"it doesn't end as {folder.SUMMARY} says")
+    return StoredRun(result=result, config=config, metrics=lines)
+
+
+def _metrics(path: Path, last_step: int) -> list[dict[str, float]]:
+    """A run in progress may have no log yet, or half a last line."""
+    try:
+        whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+        lines = [dict(json.loads(line)) for line in whole_lines]
+        if not all(isinstance(value, int | float) for line in lines for value in line.values()):
+            raise ValueError("it holds something other than numbers")
+        return [line for line in lines if line["step"] <= last_step]
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise archive.damaged(path, str(error)) from error

@@ -1,0 +1,79 @@
+"""Which charts a report has."""
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from attrs import frozen
+
+from marl_core import Chart, list_charts
+from marl_experiments.curves import Curve, curve_of
+from marl_experiments.figures import COLOURS, curves_svg
+from marl_experiments.runs import Run
+
+Series = Sequence[tuple[str, Sequence[Run]]]
+"""Each method's label and runs."""
+
+_MOST_OTHERS = 12
+_MOST_FOR_A_PATTERN = 24
+_BOOKKEEPING = ("step", "seconds", "episodes")
+
+
+@frozen(kw_only=True)
+class Drawn:
+    title: str
+    note: str
+    svg: bytes
+    legend: list[tuple[str, str]]  # labels and colours
+
+
+def _drawn(
+    title: str, note: str, curves: Sequence[Curve | None], by_time: bool = False
+) -> list[Drawn]:
+    """A method keeps its colour in a chart that another is missing from."""
+    present = [(c, COLOURS[place % len(COLOURS)]) for place, c in enumerate(curves) if c]
+    if not present:
+        return []
+    legend = [(curve.label, colour) for curve, colour in present if curve.label]
+    return [Drawn(title=title, note=note, svg=curves_svg(curves, by_time=by_time), legend=legend)]
+
+
+def _by_method(series: Series, metric: str) -> list[Curve | None]:
+    return [curve_of(runs, metric, label) for label, runs in series]
+
+
+def learning(series: Series, score: str) -> list[Drawn]:
+    evaluated = _by_method(series, f"eval/{score}")
+    return [
+        *_drawn(f"Evaluated {score}", "", evaluated),
+        *_drawn("The same, against wall time", "", evaluated, by_time=True),
+        *_drawn(f"Training {score}", "With exploration.", _by_method(series, f"train/{score}")),
+    ]
+
+
+def diagnostics(series: Series, score: str) -> tuple[list[Drawn], list[Drawn]]:
+    """Those that plugins ask for; and some of the remaining metrics."""
+    logged = dict.fromkeys(
+        name for _, runs in series for line in runs[0].data.metrics for name in line
+    )
+    unused = [
+        name for name in logged if name not in (*_BOOKKEEPING, f"eval/{score}", f"train/{score}")
+    ]
+    asked: list[Drawn] = []
+    for chart in list_charts():
+        names = [name for name in unused if fnmatchcase(name, chart.metrics)]
+        names.sort(key=lambda name: (len(name), name))
+        unused = [name for name in unused if name not in names]
+        asked += _asked(chart, names[:_MOST_FOR_A_PATTERN], series)
+    unused.sort(key=lambda name: (name.startswith("train/"), name.startswith("eval/"), name))
+    others = [_drawn(name, "", _by_method(series, name)) for name in unused[:_MOST_OTHERS]]
+    return asked, [chart for charts in others for chart in charts]
+
+
+def _asked(chart: Chart, names: list[str], series: Series) -> Iterator[Drawn]:
+    """One metric has a line for each method. Several have a chart for each."""
+    if len(names) == 1:
+        yield from _drawn(chart.title, chart.note, _by_method(series, names[0]))
+        return
+    for label, runs in series:
+        curves = [curve_of(runs, name, name.rpartition("/")[2]) for name in names]
+        yield from _drawn(f"{chart.title}: {label}" if label else chart.title, chart.note, curves)

@@ -1,0 +1,139 @@
+"""`marl-core sweep`, `compare` and `report`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from attrs import frozen
+from cyclopts import Parameter
+
+import marl_experiments
+from marl_core import Count, Json, UsageError, print_json, require_new, structure, whole
+from marl_experiments import tables
+from marl_experiments.keys import text
+from marl_experiments.runs import Run
+from marl_experiments.slurm import Slurm, minutes_of
+
+Keys = Annotated[tuple[str, ...], Parameter(metavar="KEY", show_default=False)]
+
+
+@Parameter(name="*", group="Where to run")
+@frozen(kw_only=True)
+class Where:
+    """The options of a command that sweeps.
+
+    Args:
+        workers: The most runs at once; by default, one for each core, or all on Slurm.
+        slurm: Submit a job array, and wait for it.
+        partition: Slurm's.
+        account: Slurm's.
+        time: Of a job, in minutes or as H:M:S; 60 by default. It then saves and queues again.
+        memory: Of a job, such as 8G.
+        gpus: For each job. Set `device` in the sweep too.
+    """
+
+    workers: Count | None = None
+    slurm: bool = False
+    partition: str | None = None
+    account: str | None = None
+    time: str | None = None
+    memory: str | None = None
+    gpus: Count | None = None
+
+    def worker_limit(self) -> int | None:
+        return None if self.workers is None else whole(self.workers, "workers")
+
+    def cluster(self) -> Slurm | None:
+        minutes = None if self.time is None else minutes_of(self.time)
+        values = {
+            "partition": self.partition,
+            "account": self.account,
+            "minutes": minutes,
+            "memory": self.memory,
+            "gpus": self.gpus,
+        }
+        given = {key: value for key, value in values.items() if value is not None}
+        if given and not self.slurm:
+            raise UsageError("--partition, --account, --time, --memory and --gpus need --slurm.")
+        return structure(Slurm, given, "slurm") if self.slurm else None
+
+
+HERE = Where()
+
+
+def show_end(run: Run, ended: int, total: int) -> None:
+    print(f"{ended}/{total} {run.status}: {run.folder.name}", file=sys.stderr)
+
+
+def sweep(file: Path, /, *, out: Path, where: Where = HERE, json: Json = False) -> int:
+    """Run a grid of configurations. The same command again goes on from where it was.
+
+    Args:
+        file: A run's configuration, with a [sweep] table of lists or [variants.NAME] tables.
+        out: A new folder, or this sweep's from before.
+    """
+    result = marl_experiments.sweep(
+        file, out, workers=where.worker_limit(), slurm=where.cluster(), on_end=show_end
+    )
+    if json:
+        runs = [run.listing() for run in result.runs]
+        print_json({"folder": out, "skipped": result.skipped, "runs": runs})
+    else:
+        finished = len(result.runs) - len(result.unfinished)
+        before = f", {result.skipped} of them before" * bool(result.skipped)
+        print(f"{finished} of {len(result.runs)} runs finished{before}.")
+        for run in result.unfinished:
+            print(f"  {run.status}: {run.folder.name}. {text(run.reason)}")
+        print(f"Logs: {out / 'logs'}\nReport: {out / 'report.html'}")
+        print(f"Compare them: marl-core compare {shlex.quote(str(out))}")
+    return 1 if result.unfinished else 0
+
+
+def compare(
+    *folders: Path,
+    metric: str | None = None,
+    normalise: bool = False,
+    same_task: Keys = (),
+    ignore: Keys = (),
+    csv: Path | None = None,
+    plot: Path | None = None,
+    json: Json = False,
+) -> int:
+    """Group runs by what differs in their configurations, and compare their final evaluations.
+
+    Args:
+        folders: Runs, sweeps, or folders that hold them.
+        metric: By default, each task's own score.
+        normalise: Also pool the tasks, each scaled from its worst run to its best.
+        same_task: A setting of the environment that is part of the method, such as env.regret.
+        ignore: A setting to pool over, such as device.
+        csv: A new file for the table.
+        plot: A new .pdf, .svg or .png figure.
+    """
+    for path, suffixes in ((csv, ()), (plot, (".pdf", ".svg", ".png"))):
+        if path:
+            require_new(path, suffixes)
+    comparison = marl_experiments.compare(
+        *folders, metric=metric, normalise=normalise, same_task=same_task, ignore=ignore
+    )
+    if plot and comparison.tasks:
+        from marl_experiments.figures import save_comparison  # matplotlib is slow to import
+
+        save_comparison(comparison, plot)
+    if csv:
+        tables.write_csv(csv, tables.comparison_rows(comparison))
+    print_json(comparison.to_data()) if json else print("\n".join(tables.lines(comparison)))
+    return 0 if comparison.tasks else 1
+
+
+def report(folder: Path, /, *, out: Path | None = None, env: Keys = (), json: Json = False) -> None:
+    """Write one self-contained HTML page about a run or a sweep.
+
+    Args:
+        folder: A run, a sweep, or a folder that holds them.
+        out: A new file; by default, report.html in the folder is replaced.
+        env: The stored environment's name again, to draw one that imports a module.
+    """
+    path = marl_experiments.write_report(folder, out=out, env=env)
+    print_json({"report": path}) if json else print(f"Wrote {path}")

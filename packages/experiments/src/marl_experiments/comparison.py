@@ -1,0 +1,239 @@
+"""`compare`: which method is better, and whether the runs can tell."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import frozen
+
+from marl_core import Array, UsageError, suggestion
+from marl_experiments import statistics
+from marl_experiments.curves import Curve, curve_of
+from marl_experiments.grouping import Group, group_runs
+from marl_experiments.runs import Run, find_runs
+from marl_experiments.statistics import Estimate, Strata
+
+_MOST_FOR_ALL_PAIRS = 5
+_ENOUGH_SEEDS = 10
+
+
+@frozen(kw_only=True, eq=False)
+class Row:
+    label: str
+    scores: Array
+    iqm: Estimate
+    group: Group | None  # None where tasks are pooled
+
+
+@frozen(kw_only=True)
+class Pair:
+    first: str
+    second: str
+    probability: Estimate  # that a run of the first is better than one of the second
+    p_value: float
+    verdict: str
+
+
+@frozen(kw_only=True, eq=False)
+class Table:
+    task: str
+    metric: str
+    lower_is_better: bool
+    rows: list[Row]  # the best first
+    pairs: list[Pair]
+    logged_as: str = ""  # the metric's name in `metrics.jsonl`
+
+    def curve(self, row: Row) -> Curve | None:
+        return curve_of(row.group.runs, self.logged_as, row.label) if row.group else None
+
+    def curves(self, most: int) -> list[Curve | None]:
+        return list(map(self.curve, self.rows[:most]))
+
+
+@frozen(kw_only=True, eq=False)
+class Comparison:
+    tasks: list[Table]
+    overall: Table | None  # of the methods that ran on every task; it has rows if normalised
+    left_out: list[Run]
+    notes: list[str]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*self.tasks, *filter(None, [self.overall])]
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "tasks": list(map(_table_data, self.tasks)),
+            "overall": self.overall and _table_data(self.overall),
+            "left_out": [run.listing() for run in self.left_out],
+            "notes": self.notes,
+        }
+
+
+def compare(
+    *folders: str | Path,
+    metric: str | None = None,
+    normalise: bool = False,
+    same_task: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> Comparison:
+    """Group the finished runs under the folders, and compare their final evaluations.
+
+    Args:
+        folders: Runs, sweeps, or folders that hold them.
+        metric: By default, each task's own score.
+        normalise: Also pool the tasks, each scaled from its worst run, 0, to its best, 1.
+        same_task: Settings of the environment that are part of a method, not of the task.
+        ignore: Settings to pool over.
+    """
+    if not folders:
+        raise UsageError("Name at least one run or sweep folder.")
+    return compare_runs(find_runs(folders), metric, normalise, same_task, ignore)
+
+
+def compare_runs(
+    runs: Sequence[Run],
+    metric: str | None = None,
+    normalise: bool = False,
+    same_task: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> Comparison:
+    finished = [run for run in runs if run.status == "finished"]
+    groups, repeats = group_runs(finished, same_task, ignore)
+    by_task: dict[str, list[Group]] = defaultdict(list)
+    for group in groups:
+        by_task[group.task].append(group)
+    tasks = [_task_table(task, members, metric) for task, members in by_task.items()]
+    return Comparison(
+        tasks=tasks,
+        overall=_overall(tasks, normalise) if len(tasks) > 1 else None,
+        left_out=[*(run for run in runs if run.status != "finished"), *repeats],
+        notes=list(_notes(tasks, normalise)),
+    )
+
+
+def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
+    result = groups[0].runs[0].data.result
+    metric = (metric or result.score).removeprefix("eval/")
+    key = f"eval/{metric}" if metric in result.evaluation else metric
+    sign, rows = -1 if metric in result.lower_is_better else 1, []
+    for group in groups:
+        for run in group.runs:
+            if key not in (last := run.data.metrics[-1]):
+                hint = suggestion(metric, [name.removeprefix("eval/") for name in last])
+                raise UsageError(f"{run.name} has no final value of '{metric}'. {hint}")
+        scores = np.array([run.data.metrics[-1][key] for run in group.runs], float)
+        estimate = statistics.iqm_estimate([scores])
+        rows.append(Row(label=group.label, scores=scores, iqm=estimate, group=group))
+    rows.sort(key=lambda row: -sign * row.iqm.value)
+    pairs = _pairs([(row.label, [sign * row.scores]) for row in rows])
+    return Table(
+        task=task, metric=metric, lower_is_better=sign < 0, rows=rows, pairs=pairs, logged_as=key
+    )
+
+
+def _overall(tasks: list[Table], normalise: bool) -> Table | None:
+    scaled: dict[str, list[Array]] = defaultdict(list)
+    for table in tasks:
+        sign = -1 if table.lower_is_better else 1
+        every = sign * np.concatenate([row.scores for row in table.rows])
+        for row in table.rows:
+            scaled[row.label].append((sign * row.scores - every.min()) / (np.ptp(every) or 1))
+    samples = {label: strata for label, strata in scaled.items() if len(strata) == len(tasks)}
+    if len(samples) < 2:
+        return None
+    rows = [
+        Row(label=label, scores=np.concatenate(s), iqm=statistics.iqm_estimate(s), group=None)
+        for label, s in samples.items()
+    ]
+    rows.sort(key=lambda row: -row.iqm.value)
+    return Table(
+        task=f"All {len(tasks)} tasks",
+        metric="normalised score",
+        lower_is_better=False,
+        rows=rows if normalise else [],
+        pairs=_pairs([(row.label, samples[row.label]) for row in rows]),
+    )
+
+
+def _pairs(ranked: list[tuple[str, Strata]]) -> list[Pair]:
+    """Every pair of a few, or the leader against each of many. Higher scores are better."""
+    couples = list(itertools.combinations(ranked, 2))
+    pairs = []
+    for (first, a), (second, b) in couples[
+        : None if len(ranked) <= _MOST_FOR_ALL_PAIRS else len(ranked) - 1
+    ]:
+        probability, p_value = statistics.improvement_estimate(a, b), statistics.p_value(a, b)
+        if not statistics.can_tell(a, b):
+            verdict = "too few seeds to tell"
+        elif p_value > statistics.LEVEL:
+            verdict = "no clear difference"
+        else:
+            verdict = "better" if probability.value > 0.5 else "worse"
+        pairs.append(
+            Pair(
+                first=first,
+                second=second,
+                probability=probability,
+                p_value=p_value,
+                verdict=verdict,
+            )
+        )
+    return pairs
+
+
+def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
+    rows, pairs = ([x for t in tasks for x in getattr(t, part)] for part in ("rows", "pairs"))
+    if any(pair.verdict.startswith("too few") for pair in pairs):
+        yield "To tell two methods apart on one task takes at least four seeds of each."
+    if any(1 < len(row.scores) < _ENOUGH_SEEDS for row in rows):
+        yield "With under ten seeds the 95% intervals are too narrow: at three, one in four misses."
+    if len(pairs) > 1:
+        yield "Each pair is tested alone, at 5%. Among many pairs, some will differ by chance."
+    if len(tasks) > 1 and not normalised:
+        yield (
+            "Raw scores of different tasks are not pooled. --normalise pools scaled ones, and "
+            "--same-task KEY counts a setting of the environment as part of the method."
+        )
+    versions = {
+        (name, version)
+        for row in rows
+        for run in row.group.runs
+        for name, version in run.data.result.versions.items()
+    }
+    names = sorted(name for name, _ in versions)
+    if mixed := sorted({name for name in names if names.count(name) > 1}):
+        yield f"The runs used different versions of {', '.join(mixed)}."
+
+
+def _table_data(table: Table) -> dict[str, Any]:
+    def row_data(row: Row) -> dict[str, Any]:
+        curve, runs = table.curve(row), row.group.runs if row.group else []
+        return {
+            "label": row.label,
+            "settings": row.group.settings if row.group else {},
+            "runs": [run.name for run in runs],
+            "seeds": [run.settings["seed"] for run in runs],
+            "scores": row.scores.tolist(),
+            "iqm": row.iqm.value,
+            "interval": None if row.iqm.low is None else [row.iqm.low, row.iqm.high],
+            "curve": curve
+            and {
+                "steps": curve.steps.tolist(),
+                "seconds": curve.seconds.tolist(),
+                "iqm": curve.value.tolist(),
+                "interval": None if curve.band is None else curve.band.T.tolist(),
+            },
+        }
+
+    return {
+        "task": table.task,
+        "metric": table.metric,
+        "lower_is_better": table.lower_is_better,
+        "groups": list(map(row_data, table.rows)),
+        "pairs": list(map(attrs.asdict, table.pairs)),
+    }

@@ -1,0 +1,132 @@
+"""From a sweep's file to its runs, all checked."""
+
+import hashlib
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+import marl_core
+from marl_core import UsageError, overridden
+from marl_experiments.keys import Flat, identity, text
+
+MAX_RUNS = 10_000
+_LONGEST_NAME = 100
+
+
+@frozen(kw_only=True)
+class Point:
+    name: str  # of its folder
+    variant: str | None
+    config: dict[str, Any]  # what `marl_core.run` is given
+    resolved: dict[str, Any]  # what its `config.toml` will hold
+    initial: str | None  # a digest of the policy that it starts from
+
+
+def expand(source: str | Path | Mapping[str, Any], *, here: bool = True) -> list[Point]:
+    """Each variant at each combination of the lists. Unless it runs `here`, no device is tried."""
+    base = marl_core.read_config(source if isinstance(source, Mapping) else Path(source))
+    axes, variants = _axes(base.pop("sweep", {})), _variants(base.pop("variants", {}))
+    if not axes and None in variants:
+        raise UsageError("There is nothing to sweep. Add a table such as [sweep] seed = [0, 1, 2].")
+    if (count := len(variants) * math.prod(map(len, axes.values()))) > MAX_RUNS:
+        raise UsageError(f"This sweep has {count:,} runs, and the limit is {MAX_RUNS:,}.")
+    planner, points = _Planner(here), dict[str, Point]()
+    # Seeds change slowest, so that a sweep that is cut short has some of everything.
+    keys = sorted(axes, key=lambda key: key != "seed")
+    for values in itertools.product(*(axes[key] for key in keys)):
+        chosen = dict(zip(keys, values, strict=True))
+        for variant, changes in variants.items():
+            if both := [key for key, _ in _leaves(changes) if key in chosen]:
+                raise UsageError(f"'{both[0]}' is both swept and set by the variant '{variant}'.")
+            name = folder_name(variant, chosen)
+            try:
+                point = planner.point(name, variant, [base, changes, chosen])
+            except UsageError as error:
+                raise UsageError(f"In the run {name}: {error} Nothing was started.") from error
+            twin = points.setdefault(identity([point.resolved, point.initial]), point)
+            if twin is not point:
+                raise UsageError(f"The runs {twin.name} and {name} are the same. Remove one.")
+    return list(points.values())
+
+
+def folder_name(variant: str | None, chosen: Flat) -> str:
+    """Readable and harmless. A digest keeps apart any names that lose something on the way."""
+    keys = sorted(chosen, key=lambda key: (key == "seed", key))
+    parts = [f"{key.removesuffix('.name')}={text(chosen[key])}" for key in keys]
+    full = ",".join(parts if variant is None else [variant, *parts])
+    name = re.sub(r"[^a-z0-9_.,=-]+", "-", full.lower())[:_LONGEST_NAME].strip("-.")
+    if name and name == full:
+        return name
+    return f"{name or 'run'}-{hashlib.sha256(identity([variant, chosen]).encode()).hexdigest()[:8]}"
+
+
+def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads a dotted key without quotes as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _axes(table: object) -> dict[str, list[Any]]:
+    if not isinstance(table, Mapping):
+        raise UsageError("'sweep' must be a table of lists, written under [sweep].")
+    if "variants" in table:
+        raise UsageError("A variant is a table of its own, written [variants.NAME].")
+    axes: dict[str, list[Any]] = {}
+    for key, values in _leaves(table):
+        if not isinstance(values, list) or not values:
+            raise UsageError(f"In [sweep], '{key}' must be a list of values, not {values!r}.")
+        if axes.setdefault(key, values) is not values:
+            raise UsageError(f"In [sweep], '{key}' is given twice.")
+    return axes
+
+
+def _variants(table: object) -> dict[str | None, Mapping[str, Any]]:
+    if not isinstance(table, Mapping) or not all(isinstance(v, Mapping) for v in table.values()):
+        raise UsageError("Write each variant as a table, [variants.NAME], of settings to change.")
+    return dict(table) or {None: {}}
+
+
+class _Planner:
+    """Builds a configuration once, however many seeds it has."""
+
+    def __init__(self, here: bool) -> None:
+        self._here = here
+        self._plans: dict[str, dict[str, Any]] = {}
+        self._presets: dict[str, dict[str, Any]] = {}
+
+    def point(self, name: str, variant: str | None, layers: list[Mapping[str, Any]]) -> Point:
+        presets = [text(layer["preset"]) for layer in layers if "preset" in layer]
+        if presets and presets[-1] not in self._presets:
+            self._presets[presets[-1]] = marl_core.read_config(presets[-1])
+        config = self._presets[presets[-1]] if presets else {}
+        for layer in layers:
+            config = overridden(config, {k: v for k, v in layer.items() if k != "preset"})
+
+        key, seed, device = identity(config | {"seed": 0}), config.get("seed"), config.get("device")
+        elsewhere = not self._here and isinstance(device, str)
+        if key not in self._plans or not (type(seed) is int and seed >= 0):
+            self._plans[key] = marl_core.plan(config | ({"device": "cpu"} if elsewhere else {}))
+            seed = self._plans[key]["seed"]
+        resolved = self._plans[key] | {"seed": seed} | ({"device": device} if elsewhere else {})
+        initial = policy_digest(config["init_from"]) if "init_from" in config else None
+        return Point(name=name, variant=variant, config=config, resolved=resolved, initial=initial)
+
+
+def policy_digest(source: str | Path) -> str:
+    digest = hashlib.sha256()
+    pending: list[Any] = [marl_core.read_policy(source).policy]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict | list):
+            pending += node.values() if isinstance(node, dict) else node
+        else:
+            digest.update(node.tobytes() if hasattr(node, "tobytes") else repr(node).encode())
+    return digest.hexdigest()[:8]

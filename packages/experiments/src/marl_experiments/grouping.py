@@ -1,0 +1,132 @@
+"""Sorting runs into tasks, whose scores are comparable, and methods, which are compared."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from attrs import evolve, frozen
+
+from marl_core import UsageError, suggestion
+from marl_experiments.keys import Flat, differing, identity, text
+from marl_experiments.runs import Run
+
+_IMMATERIAL = {"seed", "checkpoint_every", "log_every", "eval.every", "eval.copies", "eval.seed"}
+_SECTIONS = ("env", "learner", "buffer", "shapers", "wrappers")
+
+
+@frozen(kw_only=True)
+class Group:
+    """The seeds of one method on one task."""
+
+    task: str
+    label: str
+    settings: Flat  # those in which it differs from another group
+    runs: list[Run]
+
+
+def group_runs(
+    runs: Sequence[Run], same_task: Collection[str] = (), ignore: Collection[str] = ()
+) -> tuple[list[Group], list[Run]]:
+    """The groups; and the runs that only repeat another, and would count its luck twice."""
+    _check_keys(runs, same_task, ignore)
+    members: dict[str, list[Run]] = defaultdict(list)
+    tasks, methods, firsts, repeats = {}, {}, dict[str, Run](), []
+    for run in runs:
+        task, method = _split(run.settings, same_task, ignore)
+        key, own = identity([task, method]), [run.settings.get(k) for k in ("seed", *ignore)]
+        if (first := firsts.setdefault(identity([key, own]), run)) is run:
+            members[key].append(run)
+            tasks[key], methods[key] = task, method
+        else:
+            repeats.append(evolve(run, status="repeated", reason=f"It repeats {first.name}."))
+
+    task_labels = _labels(tasks, dict.fromkeys(tasks), "env.name")
+    varying = differing(tasks[key] | methods[key] for key in members)
+    # A setting that only follows the task, such as its length of training, makes no new method.
+    by_task = _classes(methods, task_labels)
+    chosen = {"learner.name", *(key for tables in by_task for key in differing(tables))}
+    chosen_parts = {key: {k: v for k, v in m.items() if k in chosen} for key, m in methods.items()}
+    variants = {key: _variant(group) for key, group in members.items()}
+    labels = _labels(chosen_parts, variants, "learner.name")
+    groups = [
+        Group(
+            task=task_labels[key],
+            label=labels[key],
+            settings={k: v for k, v in (tasks[key] | methods[key]).items() if k in varying},
+            runs=sorted(group, key=lambda run: run.settings["seed"]),
+        )
+        for key, group in members.items()
+    ]
+    return groups, repeats
+
+
+def _split(
+    settings: Flat, same_task: Collection[str], ignore: Collection[str]
+) -> tuple[Flat, Flat]:
+    """The task is the environment as it is evaluated. One trained on otherwise is a method's."""
+    trained = {key: value for key, value in settings.items() if key.startswith("env.")}
+    changed = {k.removeprefix("eval."): v for k, v in settings.items() if k.startswith("eval.env.")}
+    task = {key: value for key, value in (trained | changed).items() if key not in same_task}
+    method = {
+        key: value
+        for key, value in settings.items()
+        if key not in _IMMATERIAL
+        and key not in ignore
+        and (key in changed or key.removeprefix("eval.") not in task)
+    }
+    return task, method
+
+
+def _check_keys(runs: Sequence[Run], same_task: Collection[str], ignore: Collection[str]) -> None:
+    known = {key.replace("eval.env.", "env.") for run in runs for key in run.settings}
+    of_env = {key for key in known if key.startswith("env.")}
+    for option, keys, allowed in (
+        ("same-task", same_task, of_env),
+        ("ignore", ignore, known - of_env),
+    ):
+        for key in keys:
+            if key not in allowed:
+                hint = (
+                    "Different tasks aren't pooled." if key in of_env else suggestion(key, allowed)
+                )
+                raise UsageError(f"--{option} can't take '{key}'. {hint}")
+
+
+def _variant(runs: list[Run]) -> str | None:
+    names = {run.variant for run in runs}
+    return names.pop() if len(names) == 1 else None
+
+
+def _classes(tables: dict[str, Flat], classes: dict[str, str]) -> list[list[Flat]]:
+    by_class: dict[str, list[Flat]] = defaultdict(list)
+    for key, table in tables.items():
+        by_class[classes[key]].append(table)
+    return list(by_class.values())
+
+
+def _labels(tables: dict[str, Flat], variants: dict[str, str | None], title: str) -> dict[str, str]:
+    """A variant's or component's name, and each difference that such a name doesn't account for."""
+    named = all(variants.values())
+    leads = {
+        key: text(variants[key] if named else table.get(title, "")) for key, table in tables.items()
+    }
+    if named:
+        shown = {key for tables_of in _classes(tables, leads) for key in differing(tables_of)}
+    else:
+        shown = set(differing(tables.values())) - {title}
+    for section in _SECTIONS:
+        name = f"{section}.name"
+        owners = {
+            key: identity([table.get(name), named and leads[key]]) for key, table in tables.items()
+        }
+        within = {key for tables_of in _classes(tables, owners) for key in differing(tables_of)}
+        shown -= {key for key in shown - within - {name} if key.startswith(f"{section}.")}
+    return {
+        key: ", ".join(
+            [leads[key], *(f"{_short(k)}={text(table[k])}" for k in table if k in shown)]
+        )
+        for key, table in tables.items()
+    }
+
+
+def _short(key: str) -> str:
+    return key.removesuffix(".name").removeprefix("learner.")

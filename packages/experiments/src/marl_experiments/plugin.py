@@ -1,0 +1,45 @@
+"""Registration, and what is done as runs go on. Heavy modules load only when they are needed."""
+
+import os
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+
+import marl_experiments
+from marl_core import Component, RunResult, hookimpl
+from marl_experiments import tensorboard
+
+REPORT = "report.html"
+_COMMANDS = {
+    "sweep": "Run a grid of configurations, here or on Slurm.",
+    "compare": "Compare runs over their seeds.",
+    "report": "Write one HTML page about a run or a sweep.",
+}
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    return [
+        Component("command", name, f"marl_experiments.commands:{name}", summary)
+        for name, summary in _COMMANDS.items()
+    ]
+
+
+@hookimpl
+def marl_run_started(folder: Path, step: int) -> None:
+    (folder / REPORT).unlink(missing_ok=True)  # it would describe an earlier end
+    if os.environ.get("MARL_TENSORBOARD") != "0" and find_spec("tensorboardX"):
+        tensorboard.start(folder, step)
+
+
+@hookimpl
+def marl_metrics(folder: Path, line: Mapping[str, float]) -> None:
+    tensorboard.log(folder, line)
+
+
+@hookimpl
+def marl_run_ended(result: RunResult) -> None:
+    tensorboard.close(result.folder)
+    # An interrupted run is to go on, and whoever stopped it is waiting.
+    if os.environ.get("MARL_REPORT") != "0" and result.status != "interrupted":
+        marl_experiments.write_report(result.folder, env=result.env)

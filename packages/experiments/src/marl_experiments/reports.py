@@ -1,0 +1,135 @@
+"""`write_report`: one page, with everything inside it."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from marl_core import UsageError, replacing, require_new
+from marl_experiments import charts, tables
+from marl_experiments.comparison import Table, compare_runs
+from marl_experiments.figures import COLOURS
+from marl_experiments.films import film
+from marl_experiments.keys import differing, text
+from marl_experiments.plugin import REPORT
+from marl_experiments.runs import Run, find_runs, is_run
+
+_MOST_FILMS = 4
+_MOST_TASKS_CHARTED = 4
+
+
+def write_report(
+    folder: str | Path, *, out: str | Path | None = None, env: str | Collection[str] = ()
+) -> Path:
+    """Describe a run, a sweep, or a folder of either, by default in its own `report.html`.
+
+    A sweep's page also shows the SVG files in its `figures/`. An environment whose name imports
+    a module is drawn only if `env` names it.
+    """
+    folder, trusted = Path(folder), [env] if isinstance(env, str) else env
+    if out is not None:
+        require_new(Path(out), (".html",))
+    runs = find_runs([folder], relative_to=folder)
+    if is_run(folder):
+        template, content = "run.html", _run_page(runs[0], trusted)
+    else:
+        template, content = "sweep.html", _sweep_page(folder, runs, trusted)
+    stored = [run for run in runs if run.stored]
+    page = (
+        _templates()
+        .get_template(template)
+        .render(
+            title=folder.resolve().name,
+            settings=_common(stored),
+            versions=_versions(stored),
+            **content,
+        )
+    )
+    path = folder / REPORT if out is None else Path(out)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+    return path
+
+
+def _run_page(run: Run, trusted: Collection[str]) -> dict[str, Any]:
+    if run.status == "damaged":
+        raise UsageError(run.reason)
+    result = run.data.result
+    films = [] if run.status == "failed" else [film(run, "", trusted)]
+    return {
+        "run": run,
+        "result": result,
+        "took": timedelta(seconds=round(result.seconds)),
+        **_pictured([("", [run])], result.score),
+        "films": list(filter(None, films)),
+    }
+
+
+def _sweep_page(folder: Path, runs: Sequence[Run], trusted: Collection[str]) -> dict[str, Any]:
+    comparison = compare_runs(runs)
+    charted = comparison.tasks[:_MOST_TASKS_CHARTED]
+    films_each = max(_MOST_FILMS // max(len(charted), 1), 1)
+
+    def section(table: Table) -> dict[str, Any]:
+        series = [(row.label, row.group.runs) for row in table.rows[: len(COLOURS)] if row.group]
+        films = (film(group[0], label, trusted) for label, group in series[:films_each])
+        return {
+            "task": table.task,
+            **_pictured(series, table.metric),
+            "films": list(filter(None, films)),
+        }
+
+    return {
+        "comparison": comparison,
+        "total": len(runs),
+        "sections": list(map(section, charted)),
+        "figures": [
+            (path.stem, path.read_bytes()) for path in sorted(folder.glob("figures/*.svg"))
+        ],
+        "colours": COLOURS,
+    }
+
+
+def _pictured(series: charts.Series, score: str) -> dict[str, list[charts.Drawn]]:
+    asked, others = charts.diagnostics(series, score)
+    return {"learning": charts.learning(series, score), "diagnostics": asked, "others": others}
+
+
+def _common(runs: Sequence[Run]) -> dict[str, Any]:
+    varying = set(differing(run.settings for run in runs))
+    return {
+        key: value for run in runs[:1] for key, value in run.settings.items() if key not in varying
+    }
+
+
+def _versions(runs: Sequence[Run]) -> dict[str, str]:
+    found: dict[str, set[str]] = defaultdict(set)
+    for run in runs:
+        for name, version in run.data.result.versions.items():
+            found[name].add(version)
+    return {name: ", ".join(sorted(versions)) for name, versions in found.items()}
+
+
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("marl_experiments"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": tables.number,
+        "interval": tables.interval,
+        "heading": tables.heading,
+        "evidence": tables.evidence,
+        "text": text,
+        "embedded": lambda data, kind: (
+            f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+        ),
+    }
+    return environment

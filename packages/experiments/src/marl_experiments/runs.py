@@ -1,0 +1,104 @@
+"""Finding the runs under some folders, and what state each is in."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from attrs import evolve, field, frozen
+
+from marl_core import StoredRun, UsageError, read_run
+from marl_experiments.grid import policy_digest
+from marl_experiments.keys import Flat, differing, flatten
+from marl_experiments.layout import MANIFEST, Slot, read_manifest
+
+Status = Literal["finished", "unfinished", "failed", "damaged", "repeated"]
+_SIGNS_OF_A_RUN = ("run.json", "checkpoint.safetensors", "metrics.jsonl")
+_INITIAL = "initial.safetensors"
+
+
+@frozen(kw_only=True, eq=False)
+class Run:
+    name: str
+    folder: Path
+    status: Status
+    reason: str = ""  # of any other status than "finished"
+    variant: str | None = None
+    stored: StoredRun | None = field(default=None, repr=False)
+    settings: Flat = field(factory=dict, repr=False)
+
+    @property
+    def data(self) -> StoredRun:
+        assert self.stored is not None
+        return self.stored
+
+    def listing(self) -> dict[str, str]:
+        return {"name": self.name, "status": self.status, "reason": self.reason}
+
+
+def is_run(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _SIGNS_OF_A_RUN)
+
+
+def inspect(folder: Path, name: str) -> Run:
+    run = Run(name=name, folder=folder, status="finished")
+    try:
+        stored = read_run(folder)
+        settings = flatten(stored.config)
+        steps, _, _ = (settings[key] for key in ("steps", "seed", "env.name"))
+        if "init_from" in settings and (folder / _INITIAL).exists():
+            settings["init_from"] = policy_digest(folder / _INITIAL)
+    except UsageError as error:
+        return evolve(run, status="damaged", reason=str(error))
+    except (KeyError, TypeError) as error:
+        return evolve(run, status="damaged", reason=f"Its files are incomplete ({error}).")
+    run, result = evolve(run, stored=stored, settings=settings), stored.result
+    if result.status == "failed":
+        return evolve(run, status="failed", reason=result.error or "")
+    if result.status != "finished":
+        return evolve(
+            run, status="unfinished", reason=f"Saved at step {result.step:,} of {steps:,}."
+        )
+    return run
+
+
+def inspect_slot(slot: Slot, entry: Mapping[str, Any], name: str) -> Run:
+    """A sweep's run, which may not have got as far as a folder."""
+    run = Run(name=name, folder=slot.folder, status="unfinished", reason="Not started.")
+    # A kill in the first save leaves only a checkpoint, from which `resume` goes on.
+    if any((slot.folder / file).exists() for file in ("run.json", "metrics.jsonl")):
+        run = inspect(slot.folder, name)
+    if run.stored and (keys := differing(map(flatten, (run.stored.config, entry["resolved"])))):
+        reason = f"Its {', '.join(keys)} is not the sweep's. Move the folder away to run it again."
+        run = evolve(run, status="damaged", reason=reason)
+    if run.status == "unfinished" and (error := slot.error()):
+        run = evolve(run, status="failed", reason=error)
+    return evolve(run, variant=entry["variant"])
+
+
+def find_runs(folders: Iterable[str | Path], relative_to: Path | None = None) -> list[Run]:
+    """Each folder is a run, a sweep, or has those somewhere below it. None is found twice."""
+    runs: dict[Path, Run] = {}
+    for folder in map(Path, folders):
+        if not folder.is_dir():
+            raise UsageError(f"There is no folder {folder}.")
+        found = list(_under(folder, set()))
+        if not found:
+            raise UsageError(f"There are no runs in {folder}.")
+        for run in found:
+            name = run.folder.relative_to(relative_to) if relative_to else run.folder
+            runs.setdefault(run.folder.resolve(), evolve(run, name=str(name)))
+    return list(runs.values())
+
+
+def _under(folder: Path, seen: set[Path]) -> Iterator[Run]:
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    if is_run(folder):
+        yield inspect(folder, "")
+    elif (folder / MANIFEST).exists():
+        for name, entry in read_manifest(folder).items():
+            yield inspect_slot(Slot(folder, name), entry, "")
+    else:
+        for child in sorted(folder.glob("[!.]*/")):
+            yield from _under(child, seen)

@@ -1,0 +1,156 @@
+"""`sweep`: bring every run of a grid to its end."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+from attrs import frozen
+
+import marl_experiments
+from marl_core import UsageError, writing
+from marl_experiments import grid, layout, pool
+from marl_experiments.keys import differing, flatten, text
+from marl_experiments.layout import Slot
+from marl_experiments.runs import Run, inspect_slot
+from marl_experiments.slurm import Slurm, queued, require_slurm, run_on_slurm
+from marl_experiments.worker import Job
+
+_LOCK = ".lock"
+
+
+@frozen(kw_only=True)
+class SweepResult:
+    folder: Path
+    runs: list[Run]
+    skipped: int  # had finished before
+
+    @property
+    def unfinished(self) -> list[Run]:
+        return [run for run in self.runs if run.status != "finished"]
+
+
+def sweep(
+    source: str | Path | Mapping[str, Any],
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    slurm: Slurm | None = None,
+    reports: bool = True,
+    on_end: Callable[[Run, int, int], None] = lambda run, ended, total: None,
+) -> SweepResult:
+    """Skip what has finished, resume what has begun, and start the rest.
+
+    Args:
+        source: A sweep's TOML file, or the same as a mapping.
+        out: A new folder, or this sweep's from before.
+        workers: The most runs at once; by default, as many as there are cores for.
+        slurm: Submit a job array, with these settings.
+        reports: Write `report.html` for each run, and for the sweep.
+        on_end: Hears of each run that ends, with how many have, and of how many.
+    """
+    out = Path(out)
+    if workers is not None and workers < 1:
+        raise UsageError(f"--workers must be 1 or more, not {workers}.")
+    if slurm:
+        require_slurm(out)
+    points = {point.name: point for point in grid.expand(source, here=slurm is None)}
+    with _claimed(out), _terminated_as_interrupted():
+        manifest = _record(out, list(points.values()))
+        if not slurm and queued(out):
+            raise UsageError(f"{out} has jobs on Slurm. Add --slurm to wait for them.")
+
+        def look(name: str) -> Run:
+            return inspect_slot(Slot(out, name), manifest[name], f"runs/{name}")
+
+        statuses = {name: look(name).status for name in points}
+        jobs = [
+            Job(
+                slot=Slot(out.resolve(), name),
+                config=point.config,
+                env=point.resolved["env"]["name"],
+                threads=point.resolved["threads"],
+                reports=reports,
+            )
+            for name, point in points.items()
+            if statuses[name] not in ("finished", "damaged")
+        ]
+        counts = iter(range(len(points) - len(jobs) + 1, len(points) + 1))
+
+        def ended(job: Job) -> None:
+            on_end(look(job.slot.name), next(counts), len(points))
+
+        if jobs and slurm:
+            run_on_slurm(jobs, slurm, workers, ended)
+        elif jobs:
+            threads = max(job.threads for job in jobs)
+            pool.run_locally(jobs, pool.worker_count(workers, threads), ended)
+        if reports:
+            envs = {point.resolved["env"]["name"] for point in points.values()}
+            marl_experiments.write_report(out, env=envs)
+        skipped = sum(status == "finished" for status in statuses.values())
+        return SweepResult(folder=out, runs=list(map(look, points)), skipped=skipped)
+
+
+def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]]:
+    """Write the manifest. Runs may be added to an earlier one, but none changed or dropped."""
+    runs: dict[str, dict[str, Any]] = {
+        p.name: {"variant": p.variant, "resolved": p.resolved, "initial": p.initial} for p in points
+    }
+    earlier = layout.read_manifest(out) if (out / layout.MANIFEST).exists() else {}
+    for name, entry in earlier.items():
+        if name not in runs:
+            change = f"it no longer has the run {name}"
+        else:
+            old, new = (
+                flatten(e["resolved"]) | {"init_from": e["initial"]} for e in (entry, runs[name])
+            )
+            changes = [
+                f"{k} was {text(old.get(k))}, and is {text(new.get(k))}"
+                for k in differing([old, new])
+            ]
+            change = "; ".join(changes[:3]) and f"in {name}, {'; '.join(changes[:3])}"
+        if change:
+            raise UsageError(
+                f"The sweep has changed since {out} was made: {change}. "
+                "Undo that, or choose another --out. Values and variants may only be added."
+            )
+    layout.write_json(out / layout.MANIFEST, {"format": layout.FORMAT, "runs": runs})
+    with writing(out):
+        (out / "logs").mkdir(exist_ok=True)
+    return runs
+
+
+@contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    if out.exists() and not (out / layout.MANIFEST).exists():
+        ours = (_LOCK, ".partial")
+        if not out.is_dir() or any(not entry.name.startswith(ours) for entry in out.iterdir()):
+            raise UsageError(f"{out} is already in use, and holds no sweep. Choose another --out.")
+    lock = filelock.FileLock(out / _LOCK, blocking=False)
+    with writing(out):
+        out.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise UsageError(f"Another sweep is using {out}. Wait for it, or stop it.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _terminated_as_interrupted() -> Iterator[None]:
+    """So that the sweep waits for its runs to save, as after Ctrl-C."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

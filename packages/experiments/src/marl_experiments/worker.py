@@ -1,0 +1,94 @@
+"""One run of a sweep, in a process of its own.
+
+Its job comes as one line on standard input. When that closes, because the sweep asks or has
+died, the run saves and stops.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+from attrs import frozen
+
+import marl_core
+from marl_experiments.layout import Slot
+
+STOPPED = 128 + signal.SIGTERM
+_SECONDS_TO_SAVE = 60
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+@frozen(kw_only=True)
+class Job:
+    slot: Slot
+    config: dict[str, Any]
+    env: str
+    threads: int
+    reports: bool
+
+    def start(self) -> "subprocess.Popen[bytes]":
+        self.slot.file("error").unlink(missing_ok=True)
+        variables = os.environ | dict.fromkeys(_THREAD_COUNTS, str(self.threads))
+        with self.slot.file("log").open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                bufsize=0,
+                env=variables | ({} if self.reports else {"MARL_REPORT": "0"}),
+                start_new_session=True,  # so that Ctrl-C reaches it once, through the sweep
+            )
+        assert process.stdin is not None
+        order = [str(self.slot.sweep), self.slot.name, self.config, self.env]
+        with suppress(BrokenPipeError):  # its exit status will tell
+            process.stdin.write(json.dumps(order).encode() + b"\n")
+        return process
+
+    def finish(self, process: "subprocess.Popen[bytes]") -> None:
+        """Stop the process if it is still at work, and note a death that it couldn't."""
+        assert process.stdin is not None
+        process.stdin.close()
+        status = process.wait()
+        if status not in (0, STOPPED, -signal.SIGTERM) and not self.slot.error():
+            how = signal.Signals(-status).name if status < 0 else f"status {status}"
+            self.slot.file("error").write_text(f"Its process ended with {how}.", encoding="utf-8")
+
+
+def _stop_when_input_closes() -> None:
+    while os.read(0, 1024):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_SECONDS_TO_SAVE)
+    os._exit(STOPPED)
+
+
+def main() -> None:
+    signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning is for the parent
+    sweep, name, config, env = json.loads(sys.stdin.readline())
+    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+    slot = Slot(Path(sweep), name)
+    try:
+        # The worker of a killed sweep may still be saving.
+        with filelock.FileLock(slot.file("lock"), timeout=_SECONDS_TO_SAVE):
+            if (slot.folder / "checkpoint.safetensors").exists():
+                marl_core.resume(slot.folder, env=env)
+            else:
+                marl_core.run(config, out=slot.folder)
+    except marl_core.Interrupted:
+        sys.exit(STOPPED)
+    except Exception as error:
+        slot.file("error").write_text(f"{type(error).__name__}: {error}", encoding="utf-8")
+        raise
+
+
+if __name__ == "__main__":
+    main()

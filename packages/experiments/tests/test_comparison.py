@@ -1,0 +1,122 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from experiment_samples import config, fake_run
+
+import marl_core
+from marl_core import UsageError
+from marl_experiments import compare
+
+
+def method(name, scores, **more):
+    for seed, score in enumerate(scores):
+        fake_run(Path("all", name, str(seed)), score, seed=seed, **more)
+
+
+def learner(name, **values):
+    return {"learner": {"name": name, **values}}
+
+
+def summary(table):
+    return [(row.label, row.iqm.value) for row in table.rows]
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_final_scores_are_ranked_in_the_metrics_direction(lower):
+    method("a", [1, 2, 3, 4], lower=lower)
+    method("b", [5, 6, 7, 80], lower=lower, **learner("b"))
+    (table,) = compare("all").tasks
+    assert summary(table) == [("b", 6.5), ("a", 2.5)][:: -1 if lower else 1]
+    assert (table.pairs[0].probability.value, table.pairs[0].verdict) == (1, "better")
+
+
+def test_too_few_seeds_and_no_difference_are_said_plainly(cli):
+    method("a", [1, 2, 3])
+    method("b", [5, 6, 7], **learner("b"))
+    assert "b against a: too few seeds to tell" in cli("compare", "all")[1]
+    method("c", [1, 4, 5, 9, 10], **learner("c"))
+    assert "b against c: no clear difference" in cli("compare", "all")[1]
+
+
+def test_labels_show_what_a_name_does_not_explain():
+    method("1", [1], **learner("a", size=1, rate=0.1))
+    method("2", [2], **learner("a", size=1, rate=0.2))
+    method("3", [3], steps=31, **learner("b", size=7, other=True))
+    labels = [row.label for row in compare("all").tasks[0].rows]
+    assert labels == ["b, steps=31", "a, steps=30, rate=0.2", "a, steps=30, rate=0.1"]
+    assert len(compare("all", ignore=["learner.rate"]).tasks[0].rows) == 2
+
+
+def test_tasks_are_pooled_only_by_rank_or_when_normalised():
+    for task, scale, lower in (("maze", 1, False), ("race", -1000, True)):
+        more = {"env": {"name": task}, "lower": lower, "steps": len(task) + abs(scale)}
+        method(f"{task}-a", [0, scale, 2 * scale], **more)
+        method(f"{task}-b", [8 * scale, 9 * scale, 10 * scale], **more, **learner("b"))
+    comparison = compare("all")
+    assert [table.task for table in comparison.tasks] == ["maze", "race"]
+    assert comparison.overall.rows == []
+    assert comparison.overall.pairs[0].verdict == "better"
+    assert any("not pooled" in note for note in comparison.notes)
+    pooled = compare("all", normalise=True).overall
+    assert summary(pooled) == [("b", pytest.approx(0.9)), ("a", pytest.approx(0.1))]
+
+
+def test_the_task_is_the_environment_as_evaluated():
+    method("1", [1], env={"name": "maze", "size": 5})
+    method("2", [2], env={"name": "maze", "size": 9})
+    assert [table.task for table in compare("all").tasks] == [
+        "maze, env.size=5",
+        "maze, env.size=9",
+    ]
+    (table,) = compare("all", same_task=["env.size"]).tasks
+    assert summary(table) == [("a, env.size=9", 2), ("a, env.size=5", 1)]
+    method("3", [3], env={"name": "maze", "size": 5}, eval={"env": {"size": 9}})
+    assert [len(table.rows) for table in compare("all").tasks] == [1, 2]
+    with pytest.raises(UsageError, match="aren't pooled"):
+        compare("all", ignore=["env.size"])
+
+
+def test_runs_that_cannot_count_are_listed_by_name(cli):
+    method("a", [1, 2, 30, 40, 50])
+    fake_run(Path("all/stopped"), 99, seed=7, status="interrupted")
+    fake_run(Path("all/failed"), 99, seed=8, status="failed")
+    Path("all/a/2/run.json").write_text("")
+    Path("all/a/3/metrics.jsonl").write_text('{"step": 0, "seconds": 0}\n')
+    Path("all/a/4/config.toml").unlink()
+    shutil.copytree("all/a/0", "all/copy")
+    data = json.loads(cli("compare", "all", "all/a/1", "--json")[1])
+    assert data["tasks"][0]["groups"][0]["scores"] == [1, 2]
+    assert {run["name"]: run["status"] for run in data["left_out"]} == {
+        **{f"all/a/{seed}": "damaged" for seed in (2, 3, 4)},
+        "all/stopped": "unfinished",
+        "all/failed": "failed",
+        "all/copy": "repeated",
+    }
+    assert cli("compare", "all/failed")[0] == 1
+
+
+def test_an_edited_configuration_is_damage():
+    path = marl_core.run(config(), out="run", progress=False).folder / "config.toml"
+    path.write_text(path.read_text().replace("rate = 0.03", "rate = 0.5"))
+    assert "was changed" in compare("run").left_out[0].reason
+
+
+def test_another_metric_and_the_curves(cli):
+    method("a", [2, 4])
+    assert summary(compare("all", metric="q").tasks[0]) == [("a", 6)]
+    curve = json.loads(cli("compare", "all", "--json")[1])["tasks"][0]["groups"][0]["curve"]
+    assert (curve["steps"], curve["seconds"]) == ([0, 10, 20, 30], [0, 1, 2, 3])
+    assert (curve["iqm"], curve["interval"][-1]) == ([0, 1.5, 27, 3], [2, 4])
+    assert "Did you mean 'gain'" in cli("compare", "all", "--metric", "gian")[2]
+
+
+def test_names_stay_text_in_csv_and_figures(cli):
+    method("a", [-1, -2], **learner("=cmd|$\\frac{$"))
+    assert cli("compare", "all", "--csv", "t.csv", "--plot", "f.pdf")[0] == 0
+    (row,) = csv.DictReader(Path("t.csv").read_text().splitlines())
+    assert (row["method"], row["iqm"]) == ("'=cmd|$\\frac{$", "-1.5")
+    assert Path("f.pdf").read_bytes().startswith(b"%PDF")
+    assert "already exists" in cli("compare", "all", "--csv", "t.csv")[2]
