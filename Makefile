@@ -5,7 +5,8 @@ PIP := $(BIN)/python -m pip install --quiet
 MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
            -e packages/env-afem -e packages/algo-common -e packages/algo-ace \
            -e packages/algo-ppo -e packages/algo-asmr -e packages/env-cvrp \
-           -e packages/algo-pomo -e packages/experiments
+           -e packages/algo-pomo -e packages/experiments -e packages/env-wireless \
+           -e packages/algo-comaddpg
 
 .PHONY: demo test lint install
 

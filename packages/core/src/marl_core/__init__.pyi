@@ -53,6 +53,7 @@ from .tables import (
 )
 from .tallies import Means
 from .training import Interrupted, plan, read_config, resume, run
+from .wrapping import Wrapper
 
 __all__ = [
     "TRAINING_SEEDS",
@@ -92,6 +93,7 @@ __all__ = [
     "Transition",
     "Transitions",
     "UsageError",
+    "Wrapper",
     "as_transition",
     "check_actions",
     "describe",

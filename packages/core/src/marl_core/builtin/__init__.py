@@ -13,4 +13,17 @@ def marl_components() -> list[Component]:
             "Legal actions, drawn uniformly",
         ),
         Component("shaper", "scale", f"{__name__}.scale:Scale", "Rewards times a factor"),
+        Component("wrapper", "joint", f"{__name__}.joint:Joint", "A fixed team as one agent"),
+        Component(
+            "wrapper",
+            "discretise",
+            f"{__name__}.discretise:Discretise",
+            "A grid of continuous actions",
+        ),
+        Component(
+            "wrapper",
+            "fixed-agent",
+            f"{__name__}.fixed_agent:FixedAgent",
+            "One agent's action is given",
+        ),
     ]

@@ -103,10 +103,8 @@ def _subjects(
     """The component under each of its `check_settings`, on each environment that suits it."""
     cls = registry.find(kind, name).load()
     overrides = {key.removeprefix(f"{kind}."): value for key, value in overrides.items()}
-    envs = getattr(cls, "check_envs", None) or [
-        {"name": ToyEnv, **toy} for toy in toys_for(needs_of(cls))
-    ]
-    envs = [{**env, "name": registry.name_of(env["name"])} for env in envs]
+    tables = getattr(cls, "check_envs", None) or toys_for(needs_of(cls))
+    envs = [{**table, "name": registry.name_of(table.get("name", ToyEnv))} for table in tables]
     subjects = []
     for values in getattr(cls, "check_settings", [{}]):
         choice = Choice.resolve(registry, kind, overridden({**values, "name": name}, overrides))

@@ -1,0 +1,59 @@
+"""Acting with trained networks."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl_algo_comaddpg.networks import Team
+from marl_algo_common import ActionScale, Mlp, masked, module_state
+from marl_core import Array, EnvSpec, Observation, State
+
+
+def features_for(model: torch.nn.Module, observation: Observation) -> Tensor:
+    return torch.from_numpy(observation.features).to(next(model.parameters()).device)
+
+
+class TeamPolicy:
+    """Each agent acts on its own features alone."""
+
+    memory_size = 0
+
+    def __init__(self, model: Team, spec: EnvSpec) -> None:
+        self.model, self.scale = model, ActionScale(spec)
+
+    def act(
+        self, observation: Observation, memory: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        return self.scale.to_env(self.unit_actions(observation)), memory
+
+    @torch.no_grad()
+    def unit_actions(self, observation: Observation) -> Array:
+        return self.output(features_for(self.model, observation)).cpu().numpy()
+
+    def output(self, features: Tensor) -> Tensor:
+        """[rows, features] gives [rows, dimensions], padded with zeros."""
+        model = self.model
+        actions = model.actions(features.view(-1, len(model.sizes), features.shape[1]))
+        padded = [torch.nn.functional.pad(a, (0, model.width - a.shape[1])) for a in actions]
+        return torch.stack(padded, dim=1).flatten(0, 1)
+
+    def state(self) -> State:
+        return module_state(self.model)
+
+
+class GreedyPolicy:
+    memory_size = 0
+
+    def __init__(self, model: Mlp) -> None:
+        self.model = self.output = model
+
+    @torch.no_grad()
+    def act(
+        self, observation: Observation, memory: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        q = self.model(features_for(self.model, observation)).cpu()
+        mask = None if observation.mask is None else torch.from_numpy(observation.mask)
+        return masked(q, mask).argmax(dim=1).numpy(), memory
+
+    def state(self) -> State:
+        return module_state(self.model)

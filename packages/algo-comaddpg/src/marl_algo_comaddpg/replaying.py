@@ -1,0 +1,121 @@
+"""What DDPG and DQN share: a warm-up, updates that fall due, target networks, and saving."""
+
+import copy
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from marl_algo_comaddpg.config import ReplaySettings
+from marl_algo_common import (
+    linear,
+    module_state,
+    optimiser_state,
+    prepare_torch,
+    restore_module,
+    restore_optimiser,
+    set_rate,
+)
+from marl_core import (
+    Array,
+    Buffer,
+    Context,
+    Means,
+    Policy,
+    State,
+    Stats,
+    Transition,
+    Transitions,
+    UsageError,
+)
+
+M = TypeVar("M", bound=nn.Module)
+
+
+class Replaying(Generic[M]):
+    """A subclass supplies `act`, `learn`, `policy` and `load_policy`."""
+
+    defaults: ClassVar[dict[str, Any]] = {
+        "steps": 300_000,
+        "copies": 32,
+        "log_every": 6_400,
+        "buffer": {"name": "replay", "capacity": 100_000},
+        "eval": {"every": 25_600, "episodes": 32, "copies": 32},
+    }
+
+    def __init__(
+        self, settings: ReplaySettings, context: Context, buffer: Buffer, model: M
+    ) -> None:
+        self._schedule, self._context, self._buffer = settings, context, buffer
+        self._device = prepare_torch(context)
+        self._online = model.to(self._device)
+        self._target = copy.deepcopy(model).requires_grad_(False)
+        self._optimisers: list[tuple[torch.optim.Adam, float]] = []
+        self._rng = np.random.default_rng(context.seed)
+        self._steps = self._updates = 0
+        self._adopted = False
+
+    def learn(self, batch: Transitions) -> Stats:
+        raise NotImplementedError
+
+    def _optimiser(self, parameters: list[Tensor], rate: float) -> torch.optim.Adam:
+        self._optimisers.append((torch.optim.Adam(parameters, fused=True), rate))
+        return self._optimisers[-1][0]
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    @property
+    def _progress(self) -> float:
+        return self._steps / self._context.steps
+
+    @property
+    def _plays_at_random(self) -> bool:
+        return self._steps < self._schedule.warmup_steps and not self._adopted
+
+    def observe(self, transition: Transition) -> None:
+        self._buffer.add(transition)
+        self._steps += int(transition.observation.running.sum())
+
+    def update(self) -> Stats:
+        settings, means = self._schedule, Means()
+        for optimiser, rate in self._optimisers:
+            set_rate(optimiser, rate * linear(1, settings.final_rate_share, self._progress))
+        due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
+        while self._updates < due and len(self._buffer):
+            self._updates += 1
+            batch = self._buffer.sample(settings.batch_size)
+            assert isinstance(batch, Transitions)
+            means.add(self.learn(batch))
+        return means.take()
+
+    def can_save(self) -> bool:
+        return True
+
+    def adopt(self, policy: Policy) -> None:
+        if type(getattr(policy, "model", None)) is not type(self._online):
+            raise UsageError("This learner can start only from a policy of its own kind.")
+        for model in (self._online, self._target):
+            restore_module(model, policy.state())
+        self._adopted = True
+
+    def state(self) -> State:
+        return {
+            "online": module_state(self._online),
+            "target": module_state(self._target),
+            "optimisers": [optimiser_state(optimiser) for optimiser, _ in self._optimisers],
+            "rng": self._rng.bit_generator.state,
+            "steps": self._steps,
+            "updates": self._updates,
+            "adopted": self._adopted,
+        }
+
+    def restore(self, state: State) -> None:
+        restore_module(self._online, state["online"])
+        restore_module(self._target, state["target"])
+        for (optimiser, _), saved in zip(self._optimisers, state["optimisers"], strict=True):
+            restore_optimiser(optimiser, saved)
+        self._rng.bit_generator.state = state["rng"]
+        self._steps, self._updates = state["steps"], state["updates"]
+        self._adopted = state["adopted"]

@@ -1,0 +1,5 @@
+"""Spectrum and power shared by semantic and bit-rate users, for marl-core."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

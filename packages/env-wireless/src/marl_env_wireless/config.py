@@ -1,0 +1,86 @@
+"""The settings of the environment."""
+
+from typing import Literal
+
+from attrs import frozen
+from attrs.validators import deep_iterable, ge, gt, le, lt
+
+from marl_core import setting
+
+_POSITIVE = deep_iterable(gt(0))
+_REQUIRED_MBPS = {"standard": 0.5, "contested": 3.0}
+
+
+@frozen(kw_only=True)
+class WirelessSettings:
+    variant: Literal["contested", "standard"] = setting(
+        "contested", "With varying loads; or as published, where a constant action is optimal."
+    )
+    semantic_users: int = setting(3, "Of the leader's group.", ge(1), le(256))
+    traditional_users: int = setting(3, "Of the follower's group.", ge(1), le(256))
+    subcarriers: int = setting(64, "N.", ge(2), le(4096))
+    bandwidth_mhz: float = setting(10.0, "Of all the subcarriers.", gt(0), le(1e6))
+    carrier_ghz: float = setting(3.5, "f_c.", ge(1e-3), le(1e4))
+    power_watts: float = setting(1.0, "For the whole cell.", gt(0), le(1e9))
+    noise_dbm_per_hz: float = setting(-174.0, "N₀.", ge(-300), le(0))
+    path_loss: tuple[float, float, float] = setting(
+        (36.7, 22.7, 26.0),
+        "a, b, c in a log₁₀ d + b + c log₁₀ f_c dB; 3GPP's UMi NLOS.",
+        deep_iterable([ge(0), le(200)]),
+    )
+    distance_m: tuple[float, float] = setting(
+        (50.0, 500.0), "Uniform for each user and episode.", deep_iterable([ge(1), le(1e8)])
+    )
+    required_mbps: float | None = setting(
+        None, "Of a traditional user: 3, or 0.5 if standard.", gt(0)
+    )
+    ratio: tuple[float, float] = setting(
+        (0.05, 1.0), "The range of the compression ratio ρ.", deep_iterable([gt(0), le(1)])
+    )
+    similarity_weight: float = setting(0.7, "w₁; compression has the rest.", ge(0), le(1))
+    similarity_curve: tuple[float, float, float, float] = setting(
+        (0.8, 0.1, 0.6, 0.2),
+        "k, m, b, s in 1 − exp(−k / (ρ + m) × SNR^(b + sρ)).",
+        deep_iterable([ge(0), le(10)]),
+    )
+    similarity_table: str | None = setting(
+        None, "A CSV file of measurements, in that curve's place."
+    )
+    load: tuple[float, float] = setting(
+        (0.2, 3.0), "If contested: log-uniform for each group and step.", _POSITIVE
+    )
+    sensitivity: tuple[float, float] = setting(
+        (0.05, 0.6), "If contested: of the content to compression.", deep_iterable(ge(0))
+    )
+    uncompressed_subcarriers: float = setting(
+        20.0, "If contested: what a semantic user needs at ρ = 1 and load 1.", gt(0)
+    )
+    qoe_memory: float = setting(0.9, "Factor of the observed rolling mean.", ge(0), lt(1))
+    horizon: int = setting(200, "Steps in an episode.", ge(1))
+
+    def __attrs_post_init__(self) -> None:
+        if self.users > self.subcarriers:
+            raise ValueError(
+                f"{self.users} users need a subcarrier each, and there are {self.subcarriers}"
+            )
+        for name in ("distance_m", "ratio", "load", "sensitivity"):
+            low, high = getattr(self, name)
+            if low > high:
+                raise ValueError(f"'{name}' must give its lower end first: [{low}, {high}]")
+
+    @property
+    def users(self) -> int:
+        return self.semantic_users + self.traditional_users
+
+    @property
+    def contested(self) -> bool:
+        return self.variant == "contested"
+
+    @property
+    def spacing_hz(self) -> float:
+        return 1e6 * self.bandwidth_mhz / self.subcarriers
+
+    @property
+    def required_rate(self) -> float:
+        """In bits a second."""
+        return 1e6 * (self.required_mbps or _REQUIRED_MBPS[self.variant])

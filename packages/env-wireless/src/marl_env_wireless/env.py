@@ -1,0 +1,165 @@
+"""The environment: a copy is one cell, with the semantic leader's row and then the follower's."""
+
+import zlib
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from marl_core import (
+    Array,
+    EnvSpec,
+    Observation,
+    State,
+    Step,
+    UsageError,
+    check_actions,
+    team_table,
+)
+from marl_env_wireless import allocation, channel, quality
+from marl_env_wireless.channel import Conditions
+from marl_env_wireless.config import WirelessSettings
+
+METRICS = ("qoe_system", "qoe_semantic", "qoe_traditional", "fairness", "rate_satisfaction")
+SIGNALS = ("qoe", "qoe_system")
+_GAINS_IN_A_BLOCK = 20_000
+_MAX_BYTES = 8 * 2**30
+
+
+class WirelessEnv:
+    Settings = WirelessSettings
+    check_settings = (
+        {"horizon": 7, "subcarriers": 8, "traditional_users": 2},
+        {"horizon": 5, "subcarriers": 1_500, "variant": "standard"},
+    )
+    frame_rate = 2.0
+
+    def __init__(self, settings: WirelessSettings, copies: int) -> None:
+        self.settings, users, subcarriers = settings, settings.users, settings.subcarriers
+        self.similarity: quality.Similarity = partial(quality.similarity_curve, settings)
+        self._table_digest = 0
+        if settings.similarity_table is not None:
+            from marl_env_wireless.similarity_files import (
+                SimilarityTable,
+            )  # scipy is slow to import
+
+            self.similarity = table = SimilarityTable(
+                Path(settings.similarity_table), settings.ratio
+            )
+            self._table_digest = zlib.crc32(table.numbers.tobytes())
+        # Each copy draws many steps at once, as a call of its generator costs more than a step.
+        self._block = max(_GAINS_IN_A_BLOCK // (users * subcarriers), 1)
+        if 4 * copies * (self._block + 4) * users * subcarriers > _MAX_BYTES:
+            raise UsageError(f"{copies:,} such cells would pass the limit of 8 GB. Lower `copies`.")
+        self._drawn = Conditions(
+            gain=np.zeros((copies, self._block, users, subcarriers), np.float32),
+            load=np.ones((copies, self._block, 2)),
+            sensitivity=np.zeros((copies, self._block)),
+        )
+        self._cells: dict[str, Array] = {
+            "seed": np.zeros(copies, np.int64),
+            "time": np.zeros(copies, np.int64),
+            "rolling_qoe": np.zeros((copies, 2)),
+            "share": np.zeros((copies, 2)),
+            "totals": np.zeros((copies, len(METRICS))),
+            "holder": np.zeros((copies, subcarriers), np.int64),
+            "qoe": np.zeros((copies, users)),
+        }
+        self.spec = EnvSpec(
+            observation=Box(-np.inf, np.inf, (subcarriers + 4,), np.float32),
+            action=Box(0, 1, (3,), np.float32),
+            team=2,
+            horizon=settings.horizon,
+            signals=SIGNALS,
+            metrics=METRICS,
+            score="qoe_system",
+            shaper="coopetition",
+        )
+
+    def reset(self, seeds: Mapping[int, int]) -> Observation:
+        cells, copies = self._cells, list(seeds)
+        for array in cells.values():
+            array[copies] = 0
+        cells["seed"][copies], cells["holder"][copies] = list(seeds.values()), allocation.FREE
+        cells["rolling_qoe"][copies] = cells["share"][copies] = channel.NEUTRAL
+        return self._look(np.array(copies, int))
+
+    def step(self, actions: Array) -> Step:
+        check_actions(self.spec, self._observation, actions)
+        settings, cells, running = self.settings, self._cells, self._observation.running
+        asked = np.where(running[:, None, None], actions.reshape(-1, 2, 3).astype(float), 0)
+        counts = allocation.subcarrier_counts(settings, asked[..., 0])
+        holder = allocation.holders(settings, self._group_gain, counts)
+        power = allocation.within_budget(asked[:, None, :, 1])
+        ratio = allocation.compression_ratio(settings, asked[:, 0, 2:])
+        service = quality.serve(settings, self.similarity, self.now, holder, power, ratio)
+
+        by_group = service.semantic[:, 0, 0], service.traditional[:, 0]
+        by_user, qoe = np.hstack(by_group), np.column_stack([g.mean(axis=1) for g in by_group])
+        system, satisfied = by_user.mean(axis=1), (service.rate_share[:, 0] >= 1).mean(axis=1)
+        measured = np.column_stack([system, qoe, quality.jain_fairness(by_user), satisfied])
+        latest = {
+            "time": cells["time"] + 1,
+            "rolling_qoe": qoe + settings.qoe_memory * (cells["rolling_qoe"] - qoe),
+            "share": counts / settings.subcarriers,
+            "totals": cells["totals"] + measured,
+            "holder": holder,
+            "qoe": by_user,
+        }
+        for name, values in latest.items():
+            cells[name][running] = values[running]
+
+        after = self._look(np.flatnonzero(running & (cells["time"] % self._block == 0)))
+        weights = np.array([settings.semantic_users, settings.traditional_users]) / settings.users
+        means = cells["totals"] / cells["time"][:, None]
+        return Step(
+            observation=after,
+            parent=np.arange(len(actions)),
+            reward=(qoe * weights * running[:, None]).ravel(),  # the two add up to the system's QoE
+            terminated=np.zeros_like(running),
+            truncated=running & ~after.running,
+            signals={"qoe": qoe.ravel(), "qoe_system": system},  # [rows] and [copies]
+            metrics=dict(zip(METRICS, means.T, strict=True)),
+        )
+
+    def _look(self, needing_a_block: Array) -> Observation:
+        """Bring `now`, which an oracle reads too, and the table up to each copy's time."""
+        settings, cells, drawn = self.settings, self._cells, self._drawn
+        blocks, places = np.divmod(cells["time"], self._block)
+        for copy in needing_a_block:
+            new = channel.draw(settings, cells["seed"][copy], blocks[copy], self._block)
+            drawn.gain[copy], drawn.load[copy] = new.gain, new.load
+            drawn.sensitivity[copy] = new.sensitivity
+        at = np.arange(len(places)), places
+        self.now = Conditions(
+            gain=drawn.gain[at], load=drawn.load[at], sensitivity=drawn.sensitivity[at]
+        )
+        self._group_gain = channel.group_gains(settings, self.now.gain)
+
+        features = np.empty((len(places), 2, settings.subcarriers + 4), np.float32)
+        features[..., :-4] = (10 * np.log10(self._group_gain + 1e-30) - 30) / 20
+        features[..., -4] = cells["rolling_qoe"]
+        features[:, 0, -3], features[:, 1, -3] = self.now.sensitivity, channel.NEUTRAL
+        features[..., -2], features[..., -1] = cells["share"], self.now.load
+        self._observation = team_table(features, cells["time"] < settings.horizon)
+        return self._observation
+
+    def draw(self, copy: int) -> Array:
+        from marl_env_wireless.pictures import spectrum_picture  # matplotlib is slow to import
+
+        holder, qoe, time = (self._cells[name][copy] for name in ("holder", "qoe", "time"))
+        return spectrum_picture(holder, qoe, self.settings.semantic_users, int(time))
+
+    def state(self) -> State:
+        return {"cells": {k: v.copy() for k, v in self._cells.items()}, "table": self._table_digest}
+
+    def restore(self, state: State) -> None:
+        if state["table"] != self._table_digest:
+            raise UsageError(
+                f"{self.settings.similarity_table} has changed since the run began. "
+                "Put it back, or start a new run with --init-from."
+            )
+        self._cells = dict(state["cells"])
+        self._look(np.arange(len(self._cells["seed"])))
