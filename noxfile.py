@@ -26,7 +26,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Speed beside Stable-Baselines3 and scikit-fem. Run it on a quiet machine."""
+    """Speed beside Stable-Baselines3, rl4co and scikit-fem. Run it on a quiet machine."""
     _install(session)
     shared = ("torch", "gymnasium", "mujoco", "numpy")
     frozen = str(session.run("python", "-m", "pip", "freeze", silent=True)).splitlines()
@@ -40,14 +40,24 @@ def bench(session: nox.Session) -> None:
         "pip",
         "install",
         "--quiet",
+        "rl4co",
         "stable-baselines3",
         "gymnasium[mujoco]",
         *pins,
         external=True,
     )
     session.run("python", "benchmarks/speed.py", python, *session.posargs)
-    session.run("python", "benchmarks/afem_step.py")
-    session.run("python", "benchmarks/afem_refine.py")
+    session.run("python", "benchmarks/cvrp_speed.py", python)
+    for script in ("afem_step", "afem_refine", "experiments_speed", "intervals", "wireless_speed"):
+        session.run("python", f"benchmarks/{script}.py")
+
+
+@nox.session
+def slurm(session: nox.Session) -> None:
+    """Sweeps on a one-node cluster, in a network of its own. Needs root and Slurm's packages."""
+    _install(session, "pytest")
+    test = "packages/experiments/tests/test_slurm.py"
+    session.run("unshare", "-n", "pytest", test, env={"MARL_TEST_SLURM": "1"}, external=True)
 
 
 @nox.session

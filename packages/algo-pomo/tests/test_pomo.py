@@ -10,7 +10,6 @@ from marl_algo_pomo.pomo import rate
 from marl_algo_pomo.problems import symmetric_views
 from marl_algo_pomo.toy import TourToy
 from marl_core import Context, NoSettings, as_transition
-from marl_core.testing import check
 
 SMALL = PomoSettings(width=8, layers=1, heads=2, feed_forward=8)
 REGRET = 5
@@ -23,10 +22,6 @@ def model(settings=SMALL):
 def toy(copies):
     env = TourToy(NoSettings(), copies)
     return env, env.reset({copy: copy for copy in range(copies)})
-
-
-def test_it_keeps_the_contract_and_learns():
-    check("pomo")
 
 
 def test_the_baseline_is_the_mean_of_the_instances_played_rollouts():

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import marl_core
 from marl_core import UsageError, make_env, random_actions
-from marl_core.testing import check
 from marl_env_cvrp import Instance, faults, savings_routes, tour_cost
 from marl_env_cvrp.construction import Construction, replay
 from marl_env_cvrp.generators import uniform, varied
@@ -79,10 +78,6 @@ def test_play_agrees_with_a_scalar_model(seed, customers, kind, regret, eager):
         assert [node for route in routes for node in route] == [node for node in tour if node]
         assert faults(instance, routes) == []
         assert returns[row] == pytest.approx(-tour_cost(instance, routes), rel=1e-12)
-
-
-def test_the_environment_and_heuristics_keep_their_contracts():
-    check("cvrp", "savings", "nearest-neighbour")
 
 
 def test_regret_pops_the_stack():

@@ -63,4 +63,4 @@ def test_four_seeds_each_are_the_fewest_that_can_tell():
 
 def test_intervals_of_ten_runs_mostly_cover():
     estimates = [iqm_estimate([s]) for s in np.random.default_rng(0).normal(size=(200, 10))]
-    assert 0.86 < np.mean([e.low <= 0 <= e.high for e in estimates]) < 0.98
+    assert 0.86 < np.mean([e.covers(0) for e in estimates]) < 0.98

@@ -142,11 +142,11 @@ class Maddpg(Replaying[Team]):
         unit = self._acting.scale.to_unit(batch.action)
         actions = by_agent(np.where(before.acting[:, None], unit, np.float32(0)))
         return _Batch(
-            features=by_agent(before.features),
+            features=self._online.scaled(self._tensor(before.features)),
             actions=[actions[:, agent, :size] for agent, size in enumerate(self._online.sizes)],
             acting=by_agent(before.acting),
             reward=by_agent(batch.reward),
-            next_features=by_agent(after.features),
+            next_features=self._online.scaled(self._tensor(after.features)),
             goes_on=by_agent(after.active & ~batch.terminated[after.copy]),
             weights=self._tensor(batch.weights),
         )

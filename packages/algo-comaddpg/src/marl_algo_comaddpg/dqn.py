@@ -4,22 +4,13 @@ import copy
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
 
 from marl_algo_comaddpg import losses
 from marl_algo_comaddpg.config import DqnSettings
-from marl_algo_comaddpg.networks import relu_mlp
+from marl_algo_comaddpg.networks import QNetwork
 from marl_algo_comaddpg.policy import GreedyPolicy
 from marl_algo_comaddpg.replaying import Replaying
-from marl_algo_common import (
-    Mlp,
-    descend,
-    linear,
-    masked,
-    prepare_torch,
-    restore_module,
-    soft_update,
-)
+from marl_algo_common import descend, linear, masked, prepare_torch, restore_module, soft_update
 from marl_core import (
     Array,
     Buffer,
@@ -33,7 +24,7 @@ from marl_core import (
 )
 
 
-class Dqn(Replaying[Mlp]):
+class Dqn(Replaying[QNetwork]):
     Settings = DqnSettings
     needs = Needs(actions="discrete", team="single", batches="transitions")
     check_settings = (
@@ -48,7 +39,7 @@ class Dqn(Replaying[Mlp]):
     )
 
     def __init__(self, settings: DqnSettings, context: Context, buffer: Buffer) -> None:
-        super().__init__(settings, context, buffer, _new_model(settings, context))
+        super().__init__(settings, context, buffer, QNetwork(settings, context.spec, context.seed))
         self._settings = settings
         self._adam = self._optimiser(list(self._online.parameters()), settings.learning_rate)
 
@@ -91,12 +82,6 @@ class Dqn(Replaying[Mlp]):
 
     @staticmethod
     def load_policy(settings: DqnSettings, context: Context, state: State) -> GreedyPolicy:
-        model = _new_model(settings, context)
+        model = QNetwork(settings, context.spec, context.seed)
         restore_module(model, state)
         return GreedyPolicy(model.to(prepare_torch(context)))
-
-
-def _new_model(settings: DqnSettings, context: Context) -> Mlp:
-    spec, generator = context.spec, torch.Generator().manual_seed(context.seed)
-    assert isinstance(spec.action, Discrete)
-    return relu_mlp(spec.observation.shape[0], settings.hidden, int(spec.action.n), generator)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import torch
+from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
-from marl_algo_comaddpg.config import DdpgSettings
+from marl_algo_comaddpg.config import DdpgSettings, DqnSettings
 from marl_algo_common import Activation, Mlp
 from marl_core import EnvSpec
 
@@ -18,14 +19,60 @@ def relu_mlp(inputs: int, hidden: Sequence[int], outputs: int, generator: torch.
     return mlp
 
 
-class Team(nn.Module):
-    """Features are [steps, agents, features]; actions are a list of each agent's [steps, size].
+class Scaled(nn.Module):
+    """A network whose features are standardised once, by a sample of the warm-up.
+
+    Each is also divided by √(Σ r²) over its correlations r, so that many features which say one
+    thing weigh as much as one. Otherwise they drown out the few that say something else.
+    """
+
+    centre: Tensor
+    gain: Tensor
+
+    def __init__(self, spec: EnvSpec) -> None:
+        super().__init__()
+        shape = (spec.team or 1, *spec.observation.shape)
+        self.register_buffer("centre", torch.zeros(shape))
+        self.register_buffer("gain", torch.ones(shape))
+
+    def scaled(self, features: Tensor) -> Tensor:
+        """[rows, features] gives [steps, agents, features]."""
+        return (features.view(-1, *self.centre.shape) - self.centre) * self.gain
+
+    def fit(self, features: Tensor) -> None:
+        """A feature that doesn't vary is only centred."""
+        x = features.view(-1, *self.centre.shape).double().transpose(0, 1)
+        std, mean = torch.std_mean(x, dim=1, correction=0)
+        std = torch.where(std > 1e-6 * mean.abs() + 1e-12, std, 1.0)
+        z = (x - mean[:, None]) / std[:, None]
+        repeats = (z.mT @ z / x.shape[1]).square().sum(dim=2).clamp(min=1)
+        self.centre.copy_(mean)
+        self.gain.copy_(1 / (std * repeats.sqrt()))
+
+
+class QNetwork(Scaled):
+    def __init__(self, settings: DqnSettings, spec: EnvSpec, seed: int) -> None:
+        super().__init__(spec)
+        assert isinstance(spec.action, Discrete)
+        generator = torch.Generator().manual_seed(seed)
+        self.mlp = relu_mlp(
+            spec.observation.shape[0], settings.hidden, int(spec.action.n), generator
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[steps, features], as observed, gives [steps, actions]."""
+        q: Tensor = self.mlp(self.scaled(features)[:, 0])
+        return q
+
+
+class Team(Scaled):
+    """Features are as `scaled` gives them; actions are a list of each agent's [steps, size].
 
     An agent whose action has no size has no networks.
     """
 
     def __init__(self, settings: DdpgSettings, spec: EnvSpec, seed: int, joint: bool) -> None:
-        super().__init__()
+        super().__init__(spec)
         generator, team = torch.Generator().manual_seed(seed), spec.team or 1
         (features,), (self.width,) = spec.observation.shape, spec.action.shape or (1,)
         self.sizes, self._joint = spec.action_sizes or (self.width,) * team, joint

@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_comaddpg.networks import Team
-from marl_algo_common import ActionScale, Mlp, masked, module_state
+from marl_algo_comaddpg.networks import QNetwork, Scaled, Team
+from marl_algo_common import ActionScale, masked, module_state
 from marl_core import Array, EnvSpec, Observation, State
 
 
-def features_for(model: torch.nn.Module, observation: Observation) -> Tensor:
-    return torch.from_numpy(observation.features).to(next(model.parameters()).device)
+def features_for(model: Scaled, observation: Observation) -> Tensor:
+    return torch.from_numpy(observation.features).to(model.centre.device)
 
 
 class TeamPolicy:
@@ -33,7 +33,7 @@ class TeamPolicy:
     def output(self, features: Tensor) -> Tensor:
         """[rows, features] gives [rows, dimensions], padded with zeros."""
         model = self.model
-        actions = model.actions(features.view(-1, len(model.sizes), features.shape[1]))
+        actions = model.actions(model.scaled(features))
         padded = [torch.nn.functional.pad(a, (0, model.width - a.shape[1])) for a in actions]
         return torch.stack(padded, dim=1).flatten(0, 1)
 
@@ -44,7 +44,7 @@ class TeamPolicy:
 class GreedyPolicy:
     memory_size = 0
 
-    def __init__(self, model: Mlp) -> None:
+    def __init__(self, model: QNetwork) -> None:
         self.model = self.output = model
 
     @torch.no_grad()

@@ -5,9 +5,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from marl_algo_comaddpg.config import ReplaySettings
+from marl_algo_comaddpg.networks import Scaled
 from marl_algo_common import (
     linear,
     module_state,
@@ -30,16 +31,17 @@ from marl_core import (
     UsageError,
 )
 
-M = TypeVar("M", bound=nn.Module)
+M = TypeVar("M", bound=Scaled)
+_SCALING_SAMPLE = 4_000
 
 
 class Replaying(Generic[M]):
     """A subclass supplies `act`, `learn`, `policy` and `load_policy`."""
 
     defaults: ClassVar[dict[str, Any]] = {
-        "steps": 300_000,
-        "copies": 32,
-        "log_every": 6_400,
+        "steps": 256_000,
+        "copies": 64,
+        "log_every": 12_800,
         "buffer": {"name": "replay", "capacity": 100_000},
         "eval": {"every": 25_600, "episodes": 32, "copies": 32},
     }
@@ -84,6 +86,10 @@ class Replaying(Generic[M]):
             set_rate(optimiser, rate * linear(1, settings.final_rate_share, self._progress))
         due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
         while self._updates < due and len(self._buffer):
+            if settings.standardise and not (self._updates or self._adopted):
+                sample = self._tensor(self._buffer.sample(_SCALING_SAMPLE).observation.features)
+                for model in (self._online, self._target):
+                    model.fit(sample)
             self._updates += 1
             batch = self._buffer.sample(settings.batch_size)
             assert isinstance(batch, Transitions)

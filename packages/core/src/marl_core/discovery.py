@@ -62,6 +62,8 @@ class Component:
             return self.target
         try:
             return pkgutil.resolve_name(self.target)
+        except UsageError:
+            raise  # the module has said what it lacks
         except Exception as error:
             raise UsageError(
                 f"The {self.kind} '{self.name}' of {self.package} can't be loaded "

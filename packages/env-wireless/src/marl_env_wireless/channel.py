@@ -36,7 +36,8 @@ def draw(settings: WirelessSettings, seed: int, block: int, steps: int) -> Condi
     mean_gain = 10 ** (-path_loss_db(settings, distances) / 10) / noise_watts(settings)
     rng = np.random.default_rng([seed, 1, block])
     # Loads come first, so that cells of different sizes meet the same ones.
-    load = np.exp(rng.uniform(*np.log(settings.load), (steps, 2)))
+    low, high = settings.load
+    load = low * (high / low) ** rng.random((steps, 2))
     sensitivity = rng.uniform(*settings.sensitivity, steps)
     gain = rng.standard_exponential((steps, settings.users, settings.subcarriers), np.float32)
     gain *= mean_gain[:, None].astype(np.float32)

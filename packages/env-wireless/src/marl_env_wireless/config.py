@@ -3,7 +3,7 @@
 from typing import Literal
 
 from attrs import frozen
-from attrs.validators import deep_iterable, ge, gt, le, lt
+from attrs.validators import and_, deep_iterable, ge, gt, le, lt
 
 from marl_core import setting
 
@@ -26,22 +26,22 @@ class WirelessSettings:
     path_loss: tuple[float, float, float] = setting(
         (36.7, 22.7, 26.0),
         "a, b, c in a log₁₀ d + b + c log₁₀ f_c dB; 3GPP's UMi NLOS.",
-        deep_iterable([ge(0), le(200)]),
+        deep_iterable(and_(ge(0), le(200))),
     )
     distance_m: tuple[float, float] = setting(
-        (50.0, 500.0), "Uniform for each user and episode.", deep_iterable([ge(1), le(1e8)])
+        (50.0, 500.0), "Uniform for each user and episode.", deep_iterable(and_(ge(1), le(1e8)))
     )
     required_mbps: float | None = setting(
         None, "Of a traditional user: 3, or 0.5 if standard.", gt(0)
     )
     ratio: tuple[float, float] = setting(
-        (0.05, 1.0), "The range of the compression ratio ρ.", deep_iterable([gt(0), le(1)])
+        (0.05, 1.0), "The range of the compression ratio ρ.", deep_iterable(and_(gt(0), le(1)))
     )
     similarity_weight: float = setting(0.7, "w₁; compression has the rest.", ge(0), le(1))
     similarity_curve: tuple[float, float, float, float] = setting(
         (0.8, 0.1, 0.6, 0.2),
         "k, m, b, s in 1 − exp(−k / (ρ + m) × SNR^(b + sρ)).",
-        deep_iterable([ge(0), le(10)]),
+        deep_iterable(and_(ge(0), le(10))),
     )
     similarity_table: str | None = setting(
         None, "A CSV file of measurements, in that curve's place."

@@ -11,7 +11,7 @@ from marl_env_wireless.env import SIGNALS
 class Coopetition:
     needs = Needs(team="fixed", signals=SIGNALS)
     check_envs = ({"name": "wireless", "horizon": 5, "subcarriers": 8},)
-    check_settings = ({}, {"fixed": 0.5})
+    check_settings: tuple[dict[str, object], ...] = ({}, {"fixed": 0.5})
 
     @frozen(kw_only=True)
     class Settings:

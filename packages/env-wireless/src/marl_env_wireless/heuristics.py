@@ -81,7 +81,7 @@ class Grid:
                 cell, self.env.similarity, now, holder, self._powers[None], self._ratios[None]
             )
             values.append(service.semantic.sum(axis=3) + service.traditional.sum(axis=2)[..., None])
-        return np.stack(values, axis=1).reshape(moments, -1) / cell.users
+        return np.asarray(np.stack(values, axis=1).reshape(moments, -1) / cell.users)
 
 
 class GridOracle(EqualAllocation):

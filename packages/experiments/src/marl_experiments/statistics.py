@@ -25,6 +25,9 @@ class Estimate:
     low: float | None = None  # of the 95% interval; none where a stratum has a single run
     high: float | None = None
 
+    def covers(self, truth: float) -> bool:
+        return self.low is not None and self.high is not None and self.low <= truth <= self.high
+
 
 def iqm(scores: Array) -> Array:
     """The mean over the last axis, without the lowest and the highest ⌊n / 4⌋."""

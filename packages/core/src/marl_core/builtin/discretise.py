@@ -17,7 +17,7 @@ class Discretise(Wrapper):
     """An action is a point of a grid, counted with the last dimension changing fastest."""
 
     needs = Needs(actions="continuous")
-    check_settings = ({}, {"values": [[0, 2], [-1], [0, 0.5, 1]]})
+    check_settings: tuple[dict[str, object], ...] = ({}, {"values": [[0, 2], [-1], [0, 0.5, 1]]})
 
     @frozen
     class Settings:
@@ -29,7 +29,8 @@ class Discretise(Wrapper):
     def __init__(self, settings: Settings, env: Env) -> None:
         space = env.spec.action
         assert isinstance(space, Box)
-        axes = settings.values or np.linspace(space.low, space.high, settings.levels).T.tolist()
+        bounds = zip(space.low, space.high, strict=True)
+        axes = settings.values or [np.linspace(low, high, settings.levels) for low, high in bounds]
         if len(axes) != space.shape[0]:
             raise UsageError(f"discretise needs {space.shape[0]} lists of values, not {len(axes)}.")
         if math.prod(map(len, axes)) > MAX_ACTIONS:

@@ -13,7 +13,10 @@ class FixedAgent(Wrapper):
 
     needs = Needs(actions="continuous", team="fixed")
     check_envs = ({"agents": 3},)
-    check_settings = ({}, {"agent": 1, "action": [1, 1, 1], "less": 0})
+    check_settings: tuple[dict[str, object], ...] = (
+        {},
+        {"agent": 1, "action": [1, 1, 1], "less": 0},
+    )
 
     @frozen
     class Settings:

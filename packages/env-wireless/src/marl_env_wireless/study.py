@@ -1,0 +1,94 @@
+"""`run_study`: one sweep, and then every figure and table."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+import marl_core
+from marl_core import UsageError, overridden, structure, writing
+from marl_env_wireless import plots, scenarios
+from marl_env_wireless.config import WirelessSettings
+from marl_env_wireless.env import METRICS
+from marl_env_wireless.panels import QOE, panels
+from marl_env_wireless.scenarios import BUDGETS, CONSTANT, HEURISTICS, LEARNERS, ORACLE, BudgetName
+from marl_env_wireless.scores import Scores
+from marl_experiments import Run, Slurm, sweep, write_csv, write_report
+
+_LEAST_GAP = 0.005  # below this, a share of it is noise
+
+
+@frozen(kw_only=True)
+class StudyResult:
+    report: Path
+    summary: list[dict[str, Any]]  # a row for each method; empty unless every run finished
+    unfinished: list[Run]
+
+
+def run_study(
+    out: str | Path,
+    budget: BudgetName = "laptop",
+    *,
+    settings: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    slurm: Slurm | None = None,
+    on_end: Callable[[Run, int, int], None] = lambda run, ended, total: None,
+) -> StudyResult:
+    """The same call again goes on from where it was. `settings` are dotted keys of every run."""
+    if LEARNERS[scenarios.OURS] not in [c["name"] for c in marl_core.list_components("preset")]:
+        raise UsageError(
+            "The study needs marl-algo-comaddpg. In a clone of marl-core: "
+            "pip install ./packages/algo-common ./packages/algo-comaddpg"
+        )
+    out, plan, overrides = Path(out), BUDGETS[budget], dict(settings or {})
+    cell = {k: v for k, v in (plan.settings | overrides).items() if k.startswith("env.")}
+    usual = structure(WirelessSettings, overridden({"env": {}}, cell)["env"], "env")
+    for points in scenarios.cells(usual).values():  # before any training
+        for changes in points.values():
+            structure(WirelessSettings, overridden({"env": {}}, cell | changes)["env"], "env")
+
+    table = scenarios.sweep_table(plan, overrides, usual)
+    result = sweep(table, out, workers=workers, slurm=slurm, reports=False, on_end=on_end)
+    summary = [] if result.unfinished else _publish(out, Scores(result.runs, plan, cell), usual)
+    return StudyResult(report=write_report(out), summary=summary, unfinished=result.unfinished)
+
+
+def _publish(out: Path, scores: Scores, usual: WirelessSettings) -> list[dict[str, Any]]:
+    with writing(out):
+        for name in ("figures", "data"):
+            (out / name).mkdir(exist_ok=True)
+    budget = scores.budget
+    spread = f"Interquartile means of {budget.seeds} seeds, with 95% bootstrap intervals"
+    for panel in panels(scores, usual):
+        held_out = f"; {budget.episodes} held-out episodes" * (
+            "during training" not in panel.origin
+        )
+        paths = (out / "figures" / f"{panel.name}.{kind}" for kind in ("svg", "pdf"))
+        plots.save(panel, f"{spread}{held_out}; {usual.variant} variant.", *paths)
+        rows = [
+            (name, x, e.value, e.low, e.high)
+            for name, points in panel.series.items()
+            for x, e in points
+        ]
+        write_csv(
+            out / "data" / f"{panel.name}.csv", [("series", panel.x, panel.y, "low", "high"), *rows]
+        )
+    summary = list(_summary(scores))
+    write_csv(out / "summary.csv", [list(summary[0]), *(list(row.values()) for row in summary)])
+    return summary
+
+
+def _summary(scores: Scores) -> Iterator[dict[str, Any]]:
+    floor, ceiling = (scores.estimate(method, QOE).value for method in (CONSTANT, ORACLE))
+    for method in (*LEARNERS, scenarios.UNORDERED, *HEURISTICS):
+        qoe, seeds = scores.estimate(method, QOE), np.array(scores.by_seed(method, QOE))
+        closed = (qoe.value - floor) / (ceiling - floor) if ceiling - floor > _LEAST_GAP else None
+        yield {
+            "method": method,
+            **{metric: scores.estimate(method, metric).value for metric in METRICS},
+            "worst_seed": float(seeds.min()),
+            "best_seed": float(seeds.max()),
+            "gap_closed": closed,
+        }
