@@ -31,7 +31,7 @@ def many_runs(source: Path, folder: Path) -> None:
         run = folder / str(index)
         run.mkdir(parents=True)
         config = marl_core.read_toml(source / "config.toml") | {"seed": index % 10}
-        config["learner"]["epochs"] = 1 + index // 10
+        config = marl_core.overridden(config, {"learner.epochs": 1 + index // 10})
         (run / "config.toml").write_text(tomli_w.dumps(config))
         for name in ("run.json", "metrics.jsonl"):
             shutil.copy(source / name, run)

@@ -27,13 +27,14 @@ def batched_rate() -> float:
 def loop_rate(steps: int = 2_000) -> float:
     """It draws a channel and observes it, like the environment, but keeps no metrics."""
     plain_step, rng = runpy.run_path(str(LOOP))["plain_step"], np.random.default_rng(0)
+    least, most = CELL.load
     mean_gain = channel.draw(CELL, 0, 0, 1).gain[0].mean(axis=1)
     start = time.perf_counter()
     for action in rng.random((steps, 2, 3)).tolist():
         gain = [rng.exponential(mean, CELL.subcarriers) for mean in mean_gain]
         for group in (gain[: CELL.semantic_users], gain[CELL.semantic_users :]):
             np.log10(np.mean(group, axis=0))
-        load = np.exp(rng.uniform(*np.log(CELL.load).tolist(), size=2)).tolist()
+        load = (least * (most / least) ** rng.random(2)).tolist()
         plain_step(
             CELL, [row.tolist() for row in gain], load, rng.uniform(*CELL.sensitivity), action
         )

@@ -45,6 +45,8 @@ def test_an_exported_policy_acts_like_the_original(tmp_path, learner, toy):
     assert len(np.unique(expected)) > 1
     with pytest.raises(UsageError, match="An observation has shape"):
         agent.act(np.zeros(7))
+    with pytest.raises(UsageError, match="The mask should have shape"):
+        agent.act(inputs["observation"], [True, False])
 
 
 @pytest.mark.parametrize("policy", ["asmr-poisson", "pomo-cvrp"])

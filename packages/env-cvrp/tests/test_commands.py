@@ -57,6 +57,8 @@ def test_nothing_is_overwritten_or_written_before_all_is_checked(cvrp, save, cle
         ((path, twin, "--out", tmp_path / "new"), "would both be written"),
         ((path, twin, "--out", tmp_path / "new.sol"), "can hold one solution"),
         ((path, bad, "--out", tmp_path / "new"), "node 5"),
+        ((path, "--out", tmp_path / "new.txt"), "a file's name"),
+        ((path, "--out", path / "new.sol"), "could not be written"),
         ((path, "--seconds=-1"), "zero or more"),
         ((path, "--policy", "random"), "heuristic"),
         ((tmp_path / "absent.vrp",), "can't be read"),
@@ -108,6 +110,15 @@ def test_search_improves_routes_at_any_scale(scale):
     alone = [[customer] for customer in range(1, 31)]
     routes = search(instance, 0.2, alone)
     assert faults(instance, routes) == []
+    assert tour_cost(instance, routes) < 1.2 * tour_cost(instance, savings_routes(instance))
+
+
+def test_a_missing_road_does_not_blind_the_search():
+    instance = uniform(np.random.default_rng(0), 30)
+    weights = instance.distances.copy()
+    weights[1, 2] = 1e12
+    instance = evolve(instance, weights=weights)
+    routes = search(instance, 0.2, [[customer] for customer in range(1, 31)])
     assert tour_cost(instance, routes) < 1.2 * tour_cost(instance, savings_routes(instance))
 
 

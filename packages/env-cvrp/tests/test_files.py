@@ -51,6 +51,7 @@ SAVED = {
     ),
     "floats": lambda t: swapped(t, (": 10", ": 1.0e1"), ("2 4\n", "2 4.0  # four\n")),
     "latin-1 comment": lambda t: swapped(t, ("tests", "Köln")).encode("latin-1"),
+    "comment in a section": lambda t: swapped(t, ("3 6\n", "COMMENT : big\n3 6\n")),
     "a vehicle each": lambda t: "VEHICLES : 4\n" + t,
 }
 
@@ -118,6 +119,8 @@ def test_a_bad_file_is_refused_by_line_or_node(save, clean, old, new, message):
 def test_other_unreadable_files_are_refused(save, clean):
     with pytest.raises(UsageError, match="has 10 numbers, but EDGE_WEIGHT_SECTION has 3"):
         read_instance(save(explicit(clean, "LOWER_ROW", "1 2 3")))
+    with pytest.raises(UsageError, match="node 2 is 2 from itself"):
+        read_instance(save(explicit(clean, "LOWER_DIAG_ROW", "0 1 2 3 4 0 5 6 7 0 8 9 0 10 0")))
     with pytest.raises(UsageError, match="not UTF-8"):
         read_instance(save(clean.encode("utf-16")))
     with pytest.raises(UsageError, match="has no DEMAND_SECTION"):
@@ -129,7 +132,12 @@ def test_rounding_is_the_formats_unless_it_distorts_or_a_solution_shows_otherwis
     small = "1 0 0\n2 0 .3\n3 .4 .31\n4 .5 0\n5 .5 .21\n"
     assert load(save(swapped(clean, (COORDINATES, small)), "unit.vrp"))[0].rounding == "none"
     assert load(save(swapped(clean, ("40 31", "40.5 31")), "a.vrp"))[0].rounding == "nearest"
-    for cost, rounding in (("246", "nearest"), ("245.85", "none"), ("245.8", "none")):
+    for cost, rounding in (
+        ("246", "nearest"),
+        ("245.85", "none"),
+        ("245.8", "none"),
+        ("245.86", "none"),
+    ):
         save(f"{BEST}Cost {cost}", "tiny.sol")
         instance, reference = load(save())
         assert (instance.rounding, reference) == (rounding, pytest.approx(float(cost), abs=0.06))
@@ -150,6 +158,8 @@ def test_a_wrong_solution_beside_a_file_gives_no_gap(save, caplog):
         (BEST + "Route #3: 5 0", "numbered 1 to 4, but it has customers 5, 0"),
         ("Route #1: 1 4\nRoute #2: 3 2", "route 1 carries 11"),
         (BEST + "Cost 245.0", "states a cost of 245.0, but costs 246"),
+        (BEST + "Route_3: 1", "serves customer 1 more than once"),
+        (BEST + "Total cost: 9", "states a cost of 9"),
         (BEST + "Cost 245", "states a cost of 245, but costs 246"),
     ],
 )

@@ -47,7 +47,25 @@ def test_labels_show_what_a_name_does_not_explain():
     method("3", [3], steps=31, **learner("b", size=7, other=True))
     labels = [row.label for row in compare("all").tasks[0].rows]
     assert labels == ["b, steps=31", "a, steps=30, rate=0.2", "a, steps=30, rate=0.1"]
-    assert len(compare("all", ignore=["learner.rate"]).tasks[0].rows) == 2
+    pooled = compare("all", ignore=["learner.rate"])
+    assert [len(row.scores) for row in pooled.tasks[0].rows] == [1, 1]
+    assert "but another result" in pooled.left_out[0].reason
+
+
+def test_runs_made_again_under_other_versions_are_compared_with_the_old():
+    method("old", [1, 2])
+    method("new", [5, 6])
+    for path in Path("all/new").glob("*/run.json"):
+        path.write_text(path.read_text().replace('"python": "3"', '"python": "4"'))
+    assert summary(compare("all").tasks[0]) == [("a, python=4", 5.5), ("a, python=3", 1.5)]
+
+
+def test_no_verdict_is_given_where_the_test_and_the_probability_disagree():
+    for task, count, lead in (("t1", 12, 50), ("t2", 2, -50), ("t3", 2, -50)):
+        method(f"{task}a", range(lead, lead + count), env={"name": task})
+        method(f"{task}b", range(count), env={"name": task}, **learner("b"))
+    (pair,) = compare("all").overall.pairs
+    assert (pair.p_value < 0.001, pair.verdict) == (True, "no clear difference")
 
 
 def test_tasks_are_pooled_only_by_rank_or_when_normalised():

@@ -59,6 +59,9 @@ def test_failures_stop_nothing_else_and_are_tried_again(cli, sweep_command):
     assert cli(*command)[0] == 0
     assert outcome(RUNS / "learner.trouble=die")[1] == alone()[1]
 
+    marl_core.run(config(seed=5), out="out/by-hand", progress=False)
+    assert "out/by-hand" in cli("compare", "out", "--json")[1]
+
     (RUNS / "learner.trouble=die/run.json").write_text("{")
     status, text, _ = cli(*command)
     assert (status, "damaged: learner.trouble=die" in text) == (1, True)

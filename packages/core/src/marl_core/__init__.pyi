@@ -52,7 +52,7 @@ from .tables import (
     team_table,
 )
 from .tallies import Means
-from .training import Interrupted, plan, read_config, resume, run
+from .training import Interrupted, Plan, plan, read_config, resume, run
 from .wrapping import Wrapper
 
 __all__ = [
@@ -80,6 +80,7 @@ __all__ = [
     "NonFiniteError",
     "Observation",
     "Overrides",
+    "Plan",
     "Policy",
     "PolicyFile",
     "RewardShaper",

@@ -31,7 +31,10 @@ class Agent:
         """
         if isinstance(observation, Observation):
             return self._act(observation)
-        features = np.array(observation, np.float32)
+        try:
+            features = np.array(observation, np.float32)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"An observation must be an array of numbers ({error}).") from error
         actions = self._act(self._table(features, mask))
         return np.asarray(actions.reshape(features.shape[:-1] + actions.shape[1:]))[()]
 
@@ -53,13 +56,16 @@ class Agent:
             raise UsageError(f"An observation has shape {one}, and this has {features.shape}.")
         if spec.masked and mask is None:
             raise UsageError("This policy needs the `mask` of legal actions.")
+        legal = None if mask is None else np.array(mask, bool)
+        shape = (*features.shape[:-1], int(getattr(spec.action, "n", 0)))
+        if legal is not None and legal.shape != shape:
+            raise UsageError(f"The mask should have shape {shape}, and has {legal.shape}.")
         features = features.reshape(-1, spec.team, one[-1])
         # Shared arrays, such as the state, serve critics; a fixed team's actors don't read them.
         shared = {
             name: np.zeros((len(features), *(size or 0 for size in shape)), np.float32)
             for name, shape in spec.shared.items()
         }
-        legal = None if mask is None else np.array(mask, bool)
         return team_table(features, np.ones(len(features), bool), mask=legal, shared=shared)
 
 

@@ -21,6 +21,9 @@ def read_run(path: str | Path) -> StoredRun:
     """Raises `UsageError` if the files are damaged or disagree. The checkpoint may be absent."""
     path = Path(path)
     result, config = folder.read_summary(path), read_toml(path / folder.CONFIG)
+    kinds = {"evaluation": dict, "versions": dict, "lower_is_better": list, "step": int}
+    if wrong := [key for key, kind in kinds.items() if not isinstance(getattr(result, key), kind)]:
+        raise archive.damaged(path / folder.SUMMARY, f"its '{wrong[0]}' is malformed")
     if (path / folder.CHECKPOINT).exists():
         stored = archive.read_header(path / folder.CHECKPOINT, "checkpoint")["state"]["config"]
         folder.require_unedited(path, stored, config)
@@ -28,7 +31,9 @@ def read_run(path: str | Path) -> StoredRun:
     if result.status == "finished":
         last = lines[-1] if lines else {}
         scores = {f"eval/{name}": value for name, value in result.evaluation.items()}
-        if not scores or any(last.get(k) != v for k, v in (scores | {"step": result.step}).items()):
+        if f"eval/{result.score}" not in scores or any(
+            last.get(k) != v for k, v in (scores | {"step": result.step}).items()
+        ):
             raise archive.damaged(path / folder.METRICS, f"it doesn't end as {folder.SUMMARY} says")
     return StoredRun(result=result, config=config, metrics=lines)
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from attrs import frozen
 from threadpoolctl import threadpool_limits
 
 from marl_core import folder
@@ -99,13 +100,20 @@ def run(
             return _run_until_stopped(loop, progress)
 
 
-def plan(config: str | Path | Mapping[str, Any]) -> Layer:
-    """What `run(config)` would write to `config.toml`, or the error that it would start with."""
+@frozen
+class Plan:
+    config: Layer  # what `config.toml` would hold
+    file_digests: list[int]  # of what the environments read, where they give a `file_digest`
+
+
+def plan(config: str | Path | Mapping[str, Any]) -> Plan:
+    """What `run(config)` would start, or the error that it would raise."""
     registry = Registry()
     layer, initial = _with_initial(registry, read_config(config, registry), {})
     parts = _assembled(registry, RunConfig.resolve(registry, layer), initial)
     with closing(parts.env, parts.eval_env):
-        return parts.config.to_layer()
+        digests = [getattr(env, "file_digest", 0) for env in (parts.env, parts.eval_env)]
+        return Plan(parts.config.to_layer(), digests)
 
 
 def resume(

@@ -44,7 +44,8 @@ def _leg(instance: Instance, start: int, end: int) -> float:
         length = float(instance.weights[start, end])
     else:
         assert instance.coordinates is not None
-        length = math.dist(instance.coordinates[start], instance.coordinates[end])
+        dx, dy = instance.coordinates[start] - instance.coordinates[end]
+        length = math.sqrt(dx * dx + dy * dy)  # as TSPLIB has it, which matters at exact halves
     return math.floor(length + 0.5) if instance.rounding == "nearest" else length
 
 

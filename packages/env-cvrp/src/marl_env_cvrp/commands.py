@@ -85,6 +85,8 @@ def verify(
         cost = "" if verdict.cost is None else f", cost {cost_text(verdict.cost)}"
         state = "valid" if verdict.valid else "NOT valid"
         print(f"{verdict.name}: {state}{cost}, {_ROUNDING[verdict.rounding]}")
+        if verdict.stated_cost is None:
+            print("  It has no 'Cost' line, so only its feasibility was checked.")
         for fault in verdict.faults:
             print(f"  {fault}")
     if not verdict.valid:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -50,6 +51,8 @@ class CvrpSettings:
             raise ValueError("'capacity' is for uniform instances; the others bring their own")
         if self.files and (self.route_limit or self.service_time):
             raise ValueError("'files' bring their own 'route_limit' and 'service_time'")
+        if self.service_time and not self.route_limit:
+            raise ValueError("'service_time' counts only toward a 'route_limit', so set one")
         least = _LONGEST_ROUND_TRIP + self.service_time
         if self.route_limit and self.route_limit < least:
             raise ValueError(
@@ -154,11 +157,11 @@ class CvrpEnv:
         return {
             "seeds": [seed for _, seed in sorted(self._seeds.items())],
             "tours": [array.copy() for array in self._work.tours],
-            "files": self._fingerprint(),
+            "files": self.file_digest,
         }
 
     def restore(self, state: State) -> None:
-        if state["files"] != self._fingerprint():
+        if state["files"] != self.file_digest:
             raise UsageError(
                 f"The instances in {self._settings.files} have changed since the run began. "
                 "Put them back, or start a new run with --init-from."
@@ -168,7 +171,8 @@ class CvrpEnv:
             array[...] = saved
         self._observation = self._work.observe()
 
-    def _fingerprint(self) -> int:
+    @cached_property
+    def file_digest(self) -> int:
         crc = 0
         for file in self._files:
             limits = [file.capacity, file.route_limit, file.rounding == "nearest"]

@@ -159,12 +159,12 @@ def _geometry(parts: Parts, numbers: range) -> tuple[Array | None, Array | None]
         )
     keys = [key for key in ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION") if key in parts.sections]
     coordinates = _table(parts, keys[0], numbers, 2)[0] if keys else None
-    return coordinates, _weights(parts, len(numbers)) if has_weights else None
+    return coordinates, _weights(parts, numbers) if has_weights else None
 
 
-def _weights(parts: Parts, size: int) -> Array:
+def _weights(parts: Parts, numbers: range) -> Array:
     """The numbers are one stream, whatever the line breaks."""
-    layout = parts.word("EDGE_WEIGHT_FORMAT")
+    layout, size = parts.word("EDGE_WEIGHT_FORMAT"), len(numbers)
     if not layout:
         raise parts.missing("EDGE_WEIGHT_FORMAT")
     given: Array = np.ones((size, size), bool)
@@ -175,12 +175,8 @@ def _weights(parts: Parts, size: int) -> Array:
         raise parts.headers["EDGE_WEIGHT_FORMAT"].error(
             f"{layout} is not one of FULL_MATRIX, {', '.join(_TRIANGLES)}."
         )
-    rows: list[Array] = [np.zeros(0)]
-    for line in parts.sections["EDGE_WEIGHT_SECTION"]:
-        rows.append(np.array(line.numbers()))
-        if (rows[-1] < 0).any():
-            raise line.error("a distance can't be negative.")
-    stream = np.concatenate(rows)
+    lines = parts.sections["EDGE_WEIGHT_SECTION"]
+    stream = np.concatenate([np.zeros(0), *(np.array(line.numbers()) for line in lines)])
     if len(stream) != given.sum():
         raise parts.headers["EDGE_WEIGHT_FORMAT"].error(
             f"{layout} for {size} nodes has {given.sum():,} numbers, "
@@ -188,13 +184,21 @@ def _weights(parts: Parts, size: int) -> Array:
         )
     weights = np.zeros((size, size))
     weights[given] = stream
+    if (odd := np.flatnonzero(weights.diagonal() != weights[0, 0])).size:
+        raise parts.headers["EDGE_WEIGHT_FORMAT"].error(
+            f"read as {layout}, node {numbers[odd[0]]} is {weights[odd[0], odd[0]]:g} from itself. "
+            "Is that the right format?"
+        )
     np.fill_diagonal(weights, 0)
+    if weights.min() < 0:
+        start, end = (numbers[node] for node in np.argwhere(weights < 0)[0])
+        raise UsageError(f"{parts.path}: the distance from node {start} to node {end} is negative.")
     return weights + weights.T if layout in _TRIANGLES else weights
 
 
 def _usual_rounding(coordinates: Array) -> Rounding:
     """EUC_2D rounds, unless that would change the legs between nearest neighbours too much."""
-    if (coordinates == coordinates.round()).all():
+    if (coordinates == coordinates.round()).all() and np.ptp(coordinates, axis=0).max() > 1:
         return "nearest"
     distances = euclidean(coordinates)
     legs = distances.min(axis=1, where=distances > 0, initial=distances.max())

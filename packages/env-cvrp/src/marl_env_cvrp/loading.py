@@ -20,6 +20,8 @@ def shown_rounding(instance: Instance, solution: Solution) -> Rounding:
         return instance.rounding
     options: list[Rounding] = ["nearest", "none"]
     costs = {one: tour_cost(evolve(instance, rounding=one), solution.routes) for one in options}
+    if solution.cost is not None and not float(solution.cost).is_integer():
+        return "none"  # rounded legs add up to a whole number
     exact = [one for one in options if solution.cost == costs[one]]
     fitting = exact or [one for one in options if solution.states(costs[one])]
     return fitting[0] if len(fitting) == 1 else instance.rounding
@@ -45,8 +47,8 @@ def load(path: Path, rounding: Rounding | None = None) -> tuple[Instance, float 
         trips = evolve(instance).round_trips()  # a copy, so that the matrix isn't kept
         if trips.max() > instance.allowance:
             raise UsageError(
-                f"{path}: node {numbers[trips.argmax()]} can't be reached. Going there, serving it "
-                f"and returning takes {trips.max():.10g}, "
+                f"{path}: node {numbers[trips.argmax()]} can't be reached. "
+                f"A direct trip there and back, with service, takes {trips.max():.10g}, "
                 f"and DISTANCE is {instance.route_limit:.10g}."
             )
     if solution is None:

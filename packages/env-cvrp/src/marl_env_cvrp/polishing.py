@@ -7,6 +7,7 @@ import numpy as np
 import pyvrp
 from pyvrp.exceptions import PenaltyBoundWarning
 
+from marl_env_cvrp.checking import tour_cost
 from marl_env_cvrp.instances import Instance, Routes
 
 _RESOLUTION = 1_000_000  # units in the longest distance, where they aren't whole already
@@ -16,7 +17,7 @@ _USUAL_LONGEST = 10_000  # what PyVRP's default penalties suit
 def search(instance: Instance, seconds: float, start: Routes | None = None) -> Routes | None:
     """The best feasible routes that it finds, if any. Setting up counts toward the time."""
     deadline = time.monotonic() + seconds
-    data, usual = _problem_data(instance), pyvrp.PenaltyParams()
+    data, usual = _problem_data(instance, start), pyvrp.PenaltyParams()
     factor = max(float(data.distance_matrix(0).max()) / _USUAL_LONGEST, 1.0)
     penalty = pyvrp.PenaltyParams(max_penalty=usual.max_penalty * factor)
     initial = start and pyvrp.Solution(data, [[node - 1 for node in route] for route in start])
@@ -33,9 +34,12 @@ def search(instance: Instance, seconds: float, start: Routes | None = None) -> R
     return [[stop.idx + 1 for stop in route if stop.is_client()] for route in best.routes()]
 
 
-def _problem_data(instance: Instance) -> pyvrp.ProblemData:
+def _problem_data(instance: Instance, start: Routes | None) -> pyvrp.ProblemData:
     """Times are rounded up and the limit down, so what PyVRP finds feasible is."""
-    distances, limited = instance.distances, instance.route_limit < np.inf
+    # No better solution has a leg longer than all of a known one. Such legs, which matrices use
+    # for "no road", would leave the others no resolution.
+    known = tour_cost(instance, start or [[node] for node in range(1, len(instance.demands))])
+    distances, limited = instance.distances.clip(max=2 * known or 1), instance.route_limit < np.inf
     longest = float(max(distances.max(), instance.service.max() * limited)) or 1.0
     whole = not (distances % 1).any() and not (limited and (instance.service % 1).any())
     scale = 1.0 if whole and longest <= _RESOLUTION else _RESOLUTION / longest

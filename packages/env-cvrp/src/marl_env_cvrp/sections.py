@@ -64,7 +64,10 @@ def split(path: Path) -> Parts:
     """Reading goes on past EOF, so that nothing written there is lost."""
     parts, section = Parts(path), None
     for line in lines_of(path):
-        if keyed := _KEYED.fullmatch(line.text):
+        keyed = _KEYED.fullmatch(line.text)
+        if keyed and keyed[1].upper() == "COMMENT":
+            continue
+        if keyed:
             section = _take_key(parts, keyed[1].upper(), evolve(line, text=keyed[2]))
         elif section is None:
             raise line.error(f"{quoted(line.text)} is in no section.")
@@ -80,7 +83,7 @@ def split(path: Path) -> Parts:
 
 def _take_key(parts: Parts, key: str, value: Line) -> str | None:
     """Gives the section that the key opens, if any."""
-    if key in ("EOF", "COMMENT"):
+    if key == "EOF":
         return None
     if key in parts.headers or key in parts.sections:
         raise value.error(f"{key} is given a second time.")

@@ -10,8 +10,9 @@ from marl_core import UsageError
 from marl_env_cvrp.instances import Routes
 from marl_env_cvrp.text import lines_of, quoted
 
-_ROUTE = re.compile(r"route\s*#?\s*\d*\s*:(.*)", re.IGNORECASE)
-_COST = re.compile(r"cost\b\s*[:=]?\s*(.*)", re.IGNORECASE)
+_ROUTE = re.compile(r"route[\s_]*#?\s*\d*\s*:(.*)", re.IGNORECASE)
+_LIKE_A_ROUTE = re.compile(r"route(?![a-z]).*|.*:\s*\d+(?:\s+\d+)+", re.IGNORECASE)
+_COST = re.compile(r"(?:total[ _])?cost\b\s*[:=]?\s*(.*)", re.IGNORECASE)
 
 
 @frozen
@@ -24,7 +25,7 @@ class Solution:
         if self.cost is None:
             return False
         unit = 10.0 ** min(int(self.cost.as_tuple().exponent), 0)
-        excess, noise = cost - float(self.cost), 1e-9 * cost
+        excess, noise = cost - float(self.cost), 1e-6 * cost * (unit < 1)  # of float32 sums
         return abs(excess) <= unit / 2 + noise or 0 < excess < unit < 1
 
 
@@ -38,7 +39,7 @@ def read_solution(path: str | Path) -> Solution:
             if len(evolve(line, text=stated[1]).numbers()) != 1 or cost is not None:
                 raise line.error("a solution has one cost, written as in 'Cost 784'.")
             cost = Decimal(stated[1].partition("#")[0])
-        elif not line.text[0].isalpha() or re.match(r"route\b", line.text, re.IGNORECASE):
+        elif not line.text[0].isalpha() or _LIKE_A_ROUTE.fullmatch(line.text):
             raise line.error(f"{quoted(line.text)} should be written as in 'Route #1: 4 2 7'.")
     if not any(routes):
         raise UsageError(f"{path} has no routes, written as in 'Route #1: 4 2 7'.")

@@ -1,6 +1,7 @@
 """`solve_files`: from `.vrp` files to checked solutions."""
 
 import math
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -50,18 +51,24 @@ def solve_files(
     if not 0 <= seconds < math.inf:
         raise UsageError(f"--seconds must be zero or more, and finite, not {seconds}.")
     loaded = [load(path, rounding) for path in paths]
-    targets = _targets(paths, Path(out)) if out else [None] * len(paths)
-    if plot:
-        _require_drawable(Path(plot), paths, [instance for instance, _ in loaded])
+    with writing(Path(out or "")):
+        targets = _targets(paths, Path(out)) if out else [None] * len(paths)
     builder, results = Builder.named(policy), []
+    if plot:
+        _require_drawable(paths, [instance for instance, _ in loaded])
+    if first := targets[0]:
+        with writing(first):  # so that a folder which can't be written costs no solving
+            first.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=first.parent).close()
+    if plot:
+        require_new(Path(plot), (".png", ".pdf", ".svg"))
     for (instance, reference), target in zip(loaded, targets, strict=True):
         # A copy, so that only one distance matrix is held at a time.
         solved = evolve(solve(evolve(instance), builder, seconds, reference), out=target)
         if target:
-            with writing(target):
-                target.parent.mkdir(parents=True, exist_ok=True)
             with replacing(target) as draft:
                 draft.write_text(solution_text(solved.routes, solved.cost), encoding="utf-8")
+                require_new(target)  # it may have appeared meanwhile
         results.append(solved)
         on_solved(solved)
     if plot:
@@ -70,6 +77,7 @@ def solve_files(
         pairs = [(instance, s.routes) for (instance, _), s in zip(loaded, results, strict=True)]
         with replacing(Path(plot)) as draft:
             solutions_figure(pairs).savefig(draft)
+            require_new(Path(plot))
     return results
 
 
@@ -80,8 +88,8 @@ def solve(
     routes = builder.build(instance)
     cost = policy_cost = _checked_cost(instance, routes)
     polished = search(instance, seconds, routes) if seconds else None
-    if polished and (polished_cost := _checked_cost(instance, polished)) < cost:
-        routes, cost = polished, polished_cost
+    if polished and tour_cost(instance, polished) < cost:
+        routes, cost = polished, _checked_cost(instance, polished)
     return Solved(
         name=instance.name,
         policy=builder.name,
@@ -108,8 +116,8 @@ def _targets(paths: list[Path], out: Path) -> Sequence[Path | None]:
         if len(paths) > 1:
             raise UsageError(f"{out} can hold one solution. For several files, --out is a folder.")
         targets = [out]
-    elif out.exists() and not out.is_dir():
-        raise UsageError(f"{out} is a file. --out takes a new .sol file, or a folder.")
+    elif not out.is_dir() and (out.exists() or out.suffix[1:].isalpha()):
+        raise UsageError(f"{out} is a file's name. --out takes a new .sol file, or a folder.")
     else:
         targets = [out / f"{path.stem}.sol" for path in paths]
     sources: dict[str, Path] = {}
@@ -126,8 +134,7 @@ def _targets(paths: list[Path], out: Path) -> Sequence[Path | None]:
     return targets
 
 
-def _require_drawable(plot: Path, paths: list[Path], instances: list[Instance]) -> None:
-    require_new(plot, (".png", ".pdf", ".svg"))
+def _require_drawable(paths: list[Path], instances: list[Instance]) -> None:
     if len(paths) > MAX_PLOTTED:
         raise UsageError(f"--plot draws at most {MAX_PLOTTED} files.")
     for path, instance in zip(paths, instances, strict=True):

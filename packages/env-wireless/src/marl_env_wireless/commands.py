@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from marl_core import Json, Overrides, UsageError, parse_overrides, print_json
+from marl_core import Count, Json, Overrides, UsageError, parse_overrides, print_json, whole
 from marl_env_wireless.scenarios import BudgetName
 
 if find_spec("marl_experiments") is None:
@@ -24,6 +24,7 @@ def study(
     *,
     out: Path,
     budget: BudgetName = "laptop",
+    seeds: Count | None = None,
     overrides: Overrides = (),
     where: Where = HERE,
     json: Json = False,
@@ -33,6 +34,7 @@ def study(
     Args:
         out: A new folder, or this study's from before.
         budget: Minutes to try it, an hour or so, or the published networks and length.
+        seeds: How many, in place of the budget's.
         overrides: A setting of every run, such as env.variant=standard. Can be repeated.
     """
     from marl_env_wireless.study import run_study  # matplotlib is slow to import
@@ -41,6 +43,7 @@ def study(
         out,
         budget,
         settings=parse_overrides(overrides),
+        seeds=None if seeds is None else whole(seeds, "seeds"),
         workers=where.worker_limit(),
         slurm=where.cluster(),
         on_end=show_end,
@@ -56,12 +59,12 @@ def study(
     else:
         print(f"{'method':<22}{'system QoE':>11}{'seeds':>17}{'gap closed':>12}")
     for row in result.summary:
-        seeds = (
+        span = (
             f"{row['worst_seed']:.3f} to {row['best_seed']:.3f}"
             if row["worst_seed"] < row["best_seed"]
             else "-"
         )
         closed = "-" if row["gap_closed"] is None else f"{row['gap_closed']:.0%}"
-        print(f"{row['method']:<22}{row['qoe_system']:>11.3f}{seeds:>17}{closed:>12}")
+        print(f"{row['method']:<22}{row['qoe_system']:>11.3f}{span:>17}{closed:>12}")
     print(f"Report: {result.report}")
     return 1 if result.unfinished else 0

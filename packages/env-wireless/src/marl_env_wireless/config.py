@@ -7,7 +7,7 @@ from attrs.validators import and_, deep_iterable, ge, gt, le, lt
 
 from marl_core import setting
 
-_POSITIVE = deep_iterable(gt(0))
+_LOADS = deep_iterable(and_(ge(1e-6), le(1e6)))
 _REQUIRED_MBPS = {"standard": 0.5, "contested": 3.0}
 
 
@@ -19,14 +19,14 @@ class WirelessSettings:
     semantic_users: int = setting(3, "Of the leader's group.", ge(1), le(256))
     traditional_users: int = setting(3, "Of the follower's group.", ge(1), le(256))
     subcarriers: int = setting(64, "N.", ge(2), le(4096))
-    bandwidth_mhz: float = setting(10.0, "Of all the subcarriers.", gt(0), le(1e6))
-    carrier_ghz: float = setting(3.5, "f_c.", ge(1e-3), le(1e4))
+    bandwidth_mhz: float = setting(10.0, "Of all the subcarriers.", ge(1e-6), le(1e6))
+    carrier_ghz: float = setting(3.5, "f_c.", ge(0.1), le(1e4))
     power_watts: float = setting(1.0, "For the whole cell.", gt(0), le(1e9))
-    noise_dbm_per_hz: float = setting(-174.0, "N₀.", ge(-300), le(0))
+    noise_dbm_per_hz: float = setting(-174.0, "N₀.", ge(-250), le(0))
     path_loss: tuple[float, float, float] = setting(
         (36.7, 22.7, 26.0),
         "a, b, c in a log₁₀ d + b + c log₁₀ f_c dB; 3GPP's UMi NLOS.",
-        deep_iterable(and_(ge(0), le(200))),
+        deep_iterable(and_(ge(0), le(100))),
     )
     distance_m: tuple[float, float] = setting(
         (50.0, 500.0), "Uniform for each user and episode.", deep_iterable(and_(ge(1), le(1e8)))
@@ -47,7 +47,7 @@ class WirelessSettings:
         None, "A CSV file of measurements, in that curve's place."
     )
     load: tuple[float, float] = setting(
-        (0.2, 3.0), "If contested: log-uniform for each group and step.", _POSITIVE
+        (0.2, 3.0), "If contested: log-uniform for each group and step.", _LOADS
     )
     sensitivity: tuple[float, float] = setting(
         (0.05, 0.6), "If contested: of the content to compression.", deep_iterable(ge(0))

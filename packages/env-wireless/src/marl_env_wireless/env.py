@@ -39,7 +39,7 @@ class WirelessEnv:
     def __init__(self, settings: WirelessSettings, copies: int) -> None:
         self.settings, users, subcarriers = settings, settings.users, settings.subcarriers
         self.similarity: quality.Similarity = partial(quality.similarity_curve, settings)
-        self._table_digest = 0
+        self.file_digest = 0
         if settings.similarity_table is not None:
             from marl_env_wireless.similarity_files import (
                 SimilarityTable,
@@ -48,7 +48,7 @@ class WirelessEnv:
             self.similarity = table = SimilarityTable(
                 Path(settings.similarity_table), settings.ratio
             )
-            self._table_digest = zlib.crc32(table.numbers.tobytes())
+            self.file_digest = zlib.crc32(table.numbers.tobytes())
         # Each copy draws many steps at once, as a call of its generator costs more than a step.
         self._block = max(_GAINS_IN_A_BLOCK // (users * subcarriers), 1)
         if 4 * copies * (self._block + 4) * users * subcarriers > _MAX_BYTES:
@@ -153,10 +153,10 @@ class WirelessEnv:
         return spectrum_picture(holder, qoe, self.settings.semantic_users, int(time))
 
     def state(self) -> State:
-        return {"cells": {k: v.copy() for k, v in self._cells.items()}, "table": self._table_digest}
+        return {"cells": {k: v.copy() for k, v in self._cells.items()}, "table": self.file_digest}
 
     def restore(self, state: State) -> None:
-        if state["table"] != self._table_digest:
+        if state["table"] != self.file_digest:
             raise UsageError(
                 f"{self.settings.similarity_table} has changed since the run began. "
                 "Put it back, or start a new run with --init-from."

@@ -17,7 +17,7 @@ QOE, LAMBDA = "qoe_system", "coopetition/lambda"
 _AXES = {
     QOE: "system QoE",
     "fairness": "Jain fairness",
-    "rate_satisfaction": "share of users at their required rate",
+    "rate_satisfaction": "share of bit-rate users satisfied",
     "snr": "SNR offset, dB",
     "users": "users, half of them semantic",
     "semantic": "semantic users, of 6",
@@ -94,7 +94,7 @@ def _changed(scores: Scores, usual: WirelessSettings) -> Iterator[Panel]:
             method: [(x, scores.estimate(method, metric, changes)) for x, changes in points]
             for method in (*LEARNERS, *HEURISTICS)
         }
-        origins = f"{origin} The best constant is searched at each point."
+        origins = f"{origin} The best constant and the oracle maximise QoE at each point."
         yield Panel(
             name=name,
             title=title,

@@ -36,6 +36,7 @@ ABLATIONS = {
 }
 SENSITIVITIES = {"steepness": (1, 3, 5, 10, 20), "threshold": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)}
 _USUAL_SHAPER = {"steepness": 5, "threshold": 0.6}
+_DQN, _DQN_ONLY = LEARNERS["Single-agent DQN"], ("hidden", "learning_rate", "exploration")
 _DDPG_ONLY = ("actor_", "critic_", "noise", "saturation_")
 
 
@@ -100,6 +101,7 @@ def with_shaper(key: str, value: float) -> str:
 
 
 def sweep_table(budget: Budget, overrides: Mapping[str, Any], usual: WirelessSettings) -> Settings:
+    """`overrides` are nested tables. A learner gets those of their settings that it has."""
     variants: dict[str, Settings] = {name: {"preset": preset} for name, preset in LEARNERS.items()}
     variants[UNORDERED] = variants[OURS] | {"learner.name": "maddpg"}
     for key, values in SENSITIVITIES.items():
@@ -111,15 +113,26 @@ def sweep_table(budget: Budget, overrides: Mapping[str, Any], usual: WirelessSet
             variants |= {in_cell(name, changes): variants[name] | changes for name in LEARNERS}
     if budget.published:
         variants = {name: _published(variant) | variant for name, variant in variants.items()}
-    shared = {"sweep": {"seed": list(range(budget.seeds))}, **budget.settings}
-    late = {key: value for key, value in overrides.items() if not key.startswith("env.")}
-    return shared | dict(overrides) | {"variants": {k: v | late for k, v in variants.items()}}
+    learner = overrides.get("learner", {})
+    late = {key: value for key, value in overrides.items() if key not in ("env", "learner")}
+    for variant in variants.values():
+        others = _DDPG_ONLY if variant["preset"] == _DQN else _DQN_ONLY
+        variant |= late | {
+            f"learner.{k}": v for k, v in learner.items() if not k.startswith(others)
+        }
+    seeds = {"seed": list(range(budget.seeds))}
+    return {
+        "sweep": seeds,
+        **budget.settings,
+        "env": overrides.get("env", {}),
+        "variants": variants,
+    }
 
 
 def _published(variant: Settings) -> Settings:
     paper = marl_core.read_config("comaddpg-paper")
     learner = {key: value for key, value in paper["learner"].items() if key != "name"}
-    if variant["preset"] == LEARNERS["Single-agent DQN"]:
+    if variant["preset"] == _DQN:
         own = {"hidden": learner["actor_hidden"], "learning_rate": learner["critic_rate"]}
         learner = own | {k: v for k, v in learner.items() if not k.startswith(_DDPG_ONLY)}
     loop = {key: value for key, value in paper.items() if not isinstance(value, dict)}

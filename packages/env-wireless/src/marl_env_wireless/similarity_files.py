@@ -25,6 +25,8 @@ class SimilarityTable:
         for snr in snrs:
             if absent := [ratio for ratio in ratios if (snr, ratio) not in cells]:
                 raise UsageError(f"{path} has no row for snr_db {snr:g} with ratio {absent[0]:g}.")
+        if set(cells.values()) <= {0, 1}:
+            raise UsageError(f"{path} has only similarities of 0 or 1. Has it decimal commas?")
         if ratio_range[0] < ratios[0] or ratio_range[1] > ratios[-1]:
             raise UsageError(
                 f"{path} doesn't cover the ratios {list(ratio_range)}. "
@@ -44,15 +46,21 @@ class SimilarityTable:
 
 def _cells(path: Path) -> dict[tuple[float, float], float]:
     lines = _lines(path)
-    first, delimiter, places = _header(path, lines)
+    first, delimiter, names = _header(path, lines)
+    places = [names.index(column) for column in COLUMNS]
+    width = max(place for place, name in enumerate(names, 1) if name)
     cells: dict[tuple[float, float], float] = {}
-    rows = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
-    width = len(next(rows))
-    for row in rows:
-        if not "".join(row).strip() or row[0].startswith("#"):
+    for number, line in enumerate(lines[first + 1 :], first + 2):
+        where = f"{path}, line {number}"
+        try:
+            row = next(
+                csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True), []
+            )
+        except csv.Error as error:
+            raise UsageError(f"{where}: its quotes don't match ({error}).") from error
+        if not "".join(row).strip() or (line.startswith("#") and (len(row) < width or 0 in places)):
             continue
-        where = f"{path}, line {first + rows.line_num}"
-        if len(row) <= max(places) or "".join(row[width:]).strip():
+        if len(row) < width or "".join(row[width:]).strip():
             raise UsageError(f"{where}: it has {len(row)} values, and the header has {width}.")
         snr, ratio, value = (_number(row[place], where) for place in places)
         if not (abs(snr) <= 300 and 0 <= ratio <= 1 and 0 <= value <= 1):
@@ -78,14 +86,14 @@ def _lines(path: Path) -> list[str]:
     return text.split("\n")
 
 
-def _header(path: Path, lines: list[str]) -> tuple[int, str, list[int]]:
-    """Its line, counted from 0, its delimiter, and where the columns are."""
+def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+    """Its line, counted from 0, its delimiter, and its columns' names."""
     for number, line in enumerate(lines):
         for delimiter in ",;\t":
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter), [])
             names = ["_".join(re.findall(r"[a-z0-9]+", cell.lower())) for cell in cells]
             if all(names.count(column) == 1 for column in COLUMNS):
-                return number, delimiter, [names.index(column) for column in COLUMNS]
+                return number, delimiter, names
     raise UsageError(f"{path} needs a header with one each of the columns {', '.join(COLUMNS)}.")
 
 

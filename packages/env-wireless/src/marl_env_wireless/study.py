@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 import marl_core
 from marl_core import UsageError, overridden, structure, writing
@@ -17,6 +17,17 @@ from marl_env_wireless.scenarios import BUDGETS, CONSTANT, HEURISTICS, LEARNERS,
 from marl_env_wireless.scores import Scores
 from marl_experiments import Run, Slurm, sweep, write_csv, write_report
 
+_FIXED = (
+    "seed",
+    "sweep",
+    "variants",
+    "preset",
+    "shapers",
+    "wrappers",
+    "eval.env",
+    "env.name",
+    "learner.name",
+)
 _LEAST_GAP = 0.005  # below this, a share of it is noise
 
 
@@ -32,6 +43,7 @@ def run_study(
     budget: BudgetName = "laptop",
     *,
     settings: Mapping[str, Any] | None = None,
+    seeds: int | None = None,
     workers: int | None = None,
     slurm: Slurm | None = None,
     on_end: Callable[[Run, int, int], None] = lambda run, ended, total: None,
@@ -42,17 +54,39 @@ def run_study(
             "The study needs marl-algo-comaddpg. In a clone of marl-core: "
             "pip install ./packages/algo-common ./packages/algo-comaddpg"
         )
-    out, plan, overrides = Path(out), BUDGETS[budget], dict(settings or {})
-    cell = {k: v for k, v in (plan.settings | overrides).items() if k.startswith("env.")}
-    usual = structure(WirelessSettings, overridden({"env": {}}, cell)["env"], "env")
+    out, plan, overrides = Path(out), BUDGETS[budget], _checked(settings or {})
+    if seeds is not None and seeds < 1:
+        raise UsageError(f"--seeds must be 1 or more, not {seeds}.")
+    plan = evolve(plan, seeds=seeds or plan.seeds)
+    values = overridden(overridden({"env": {}}, plan.settings), overrides)["env"]
+    usual, cell = (
+        structure(WirelessSettings, values, "env"),
+        {f"env.{k}": v for k, v in values.items()},
+    )
     for points in scenarios.cells(usual).values():  # before any training
         for changes in points.values():
-            structure(WirelessSettings, overridden({"env": {}}, cell | changes)["env"], "env")
+            structure(WirelessSettings, overridden({"env": values}, changes)["env"], "env")
 
     table = scenarios.sweep_table(plan, overrides, usual)
     result = sweep(table, out, workers=workers, slurm=slurm, reports=False, on_end=on_end)
     summary = [] if result.unfinished else _publish(out, Scores(result.runs, plan, cell), usual)
     return StudyResult(report=write_report(out), summary=summary, unfinished=result.unfinished)
+
+
+def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """As nested tables. What tells the methods apart stays the study's to set."""
+    overrides = overridden({}, {k: v for k, v in settings.items() if not k.startswith(_FIXED)})
+    inner = [
+        f"{k}.{name}" for k, table in overrides.items() if isinstance(table, dict) for name in table
+    ]
+    if fixed := [key for key in (*settings, *inner) if key.startswith(_FIXED)]:
+        raise UsageError(
+            f"The study sets '{fixed[0]}' itself. Use --seeds for more seeds, "
+            "or `marl-core sweep` on the wireless presets for a study of your own."
+        )
+    if not all(isinstance(overrides.get(key, {}), dict) for key in ("env", "learner")):
+        raise UsageError("Write env.KEY=VALUE or learner.KEY=VALUE.")
+    return overrides
 
 
 def _publish(out: Path, scores: Scores, usual: WirelessSettings) -> list[dict[str, Any]]:
@@ -61,6 +95,8 @@ def _publish(out: Path, scores: Scores, usual: WirelessSettings) -> list[dict[st
             (out / name).mkdir(exist_ok=True)
     budget = scores.budget
     spread = f"Interquartile means of {budget.seeds} seeds, with 95% bootstrap intervals"
+    if budget.seeds < 4:  # then that is all that those come to
+        spread = f"Means of {budget.seeds} seeds, with their range"
     for panel in panels(scores, usual):
         held_out = f"; {budget.episodes} held-out episodes" * (
             "during training" not in panel.origin

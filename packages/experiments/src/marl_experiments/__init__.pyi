@@ -1,7 +1,7 @@
 from .commands import HERE, Where, show_end
 from .comparison import Comparison, compare
 from .curves import Curve, curve_of
-from .figures import COLOURS, draw_curves, styled
+from .figures import COLOURS, styled
 from .reports import write_report
 from .runs import Run, find_runs
 from .slurm import Slurm
@@ -21,7 +21,6 @@ __all__ = [
     "Where",
     "compare",
     "curve_of",
-    "draw_curves",
     "find_runs",
     "improvement_estimate",
     "iqm",

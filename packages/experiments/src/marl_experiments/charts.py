@@ -10,8 +10,8 @@ from marl_experiments.curves import Curve, curve_of
 from marl_experiments.figures import COLOURS, curves_svg
 from marl_experiments.runs import Run
 
-Series = Sequence[tuple[str, Sequence[Run]]]
-"""Each method's label and runs."""
+Series = Sequence[tuple[str, Sequence[Run], str]]
+"""Each method's label, runs and colour."""
 
 _MOST_OTHERS = 12
 _MOST_FOR_A_PATTERN = 24
@@ -27,33 +27,38 @@ class Drawn:
 
 
 def _drawn(
-    title: str, note: str, curves: Sequence[Curve | None], by_time: bool = False
+    title: str,
+    note: str,
+    curves: Sequence[Curve | None],
+    colours: Sequence[str],
+    by_time: bool = False,
 ) -> list[Drawn]:
-    """A method keeps its colour in a chart that another is missing from."""
-    present = [(c, COLOURS[place % len(COLOURS)]) for place, c in enumerate(curves) if c]
-    if not present:
+    if not any(curves):
         return []
-    legend = [(curve.label, colour) for curve, colour in present if curve.label]
-    return [Drawn(title=title, note=note, svg=curves_svg(curves, by_time=by_time), legend=legend)]
+    pairs = zip(curves, colours, strict=False)
+    legend = [(curve.label, colour) for curve, colour in pairs if curve and curve.label]
+    svg = curves_svg(curves, colours, by_time=by_time)
+    return [Drawn(title=title, note=note, svg=svg, legend=legend)]
 
 
-def _by_method(series: Series, metric: str) -> list[Curve | None]:
-    return [curve_of(runs, metric, label) for label, runs in series]
+def _by_method(series: Series, metric: str) -> tuple[list[Curve | None], list[str]]:
+    curves = [curve_of(runs, metric, label) for label, runs, _ in series]
+    return curves, [colour for *_, colour in series]
 
 
 def learning(series: Series, score: str) -> list[Drawn]:
     evaluated = _by_method(series, f"eval/{score}")
     return [
-        *_drawn(f"Evaluated {score}", "", evaluated),
-        *_drawn("The same, against wall time", "", evaluated, by_time=True),
-        *_drawn(f"Training {score}", "With exploration.", _by_method(series, f"train/{score}")),
+        *_drawn(f"Evaluated {score}", "", *evaluated),
+        *_drawn("The same, against wall time", "", *evaluated, by_time=True),
+        *_drawn(f"Training {score}", "With exploration.", *_by_method(series, f"train/{score}")),
     ]
 
 
 def diagnostics(series: Series, score: str) -> tuple[list[Drawn], list[Drawn]]:
     """Those that plugins ask for; and some of the remaining metrics."""
     logged = dict.fromkeys(
-        name for _, runs in series for line in runs[0].data.metrics for name in line
+        name for _, runs, _ in series for line in runs[0].data.metrics for name in line
     )
     unused = [
         name for name in logged if name not in (*_BOOKKEEPING, f"eval/{score}", f"train/{score}")
@@ -65,15 +70,17 @@ def diagnostics(series: Series, score: str) -> tuple[list[Drawn], list[Drawn]]:
         unused = [name for name in unused if name not in names]
         asked += _asked(chart, names[:_MOST_FOR_A_PATTERN], series)
     unused.sort(key=lambda name: (name.startswith("train/"), name.startswith("eval/"), name))
-    others = [_drawn(name, "", _by_method(series, name)) for name in unused[:_MOST_OTHERS]]
+    others = [_drawn(name, "", *_by_method(series, name)) for name in unused[:_MOST_OTHERS]]
     return asked, [chart for charts in others for chart in charts]
 
 
 def _asked(chart: Chart, names: list[str], series: Series) -> Iterator[Drawn]:
     """One metric has a line for each method. Several have a chart for each."""
     if len(names) == 1:
-        yield from _drawn(chart.title, chart.note, _by_method(series, names[0]))
+        yield from _drawn(chart.title, chart.note, *_by_method(series, names[0]))
         return
-    for label, runs in series:
+    for label, runs, _ in series:
+        title = f"{chart.title}: {label}" if label else chart.title
         curves = [curve_of(runs, name, name.rpartition("/")[2]) for name in names]
-        yield from _drawn(f"{chart.title}: {label}" if label else chart.title, chart.note, curves)
+        for first in range(0, len(curves), len(COLOURS)):
+            yield from _drawn(title, chart.note, curves[first : first + len(COLOURS)], COLOURS)

@@ -18,6 +18,7 @@ from marl_experiments.runs import Run, find_runs
 from marl_experiments.statistics import Estimate, Strata
 
 _MOST_FOR_ALL_PAIRS = 5
+MOST_DRAWN = 9
 _ENOUGH_SEEDS = 10
 
 
@@ -64,6 +65,13 @@ class Comparison:
     @property
     def tables(self) -> list[Table]:
         return [*self.tasks, *filter(None, [self.overall])]
+
+    def colour_places(self, table: Table) -> list[int]:
+        """For each row. While there are few methods, each keeps one colour on all the tasks."""
+        labels = list(dict.fromkeys(row.label for task in self.tasks for row in task.rows))
+        if len(labels) > MOST_DRAWN:
+            return list(range(min(len(table.rows), MOST_DRAWN)))
+        return [labels.index(row.label) for row in table.rows]
 
     def to_data(self) -> dict[str, Any]:
         return {
@@ -120,7 +128,8 @@ def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
     result = groups[0].runs[0].data.result
     metric = (metric or result.score).removeprefix("eval/")
     key = f"eval/{metric}" if metric in result.evaluation else metric
-    sign, rows = -1 if metric in result.lower_is_better else 1, []
+    lower = metric.removeprefix("train/") in (*result.lower_is_better, "seconds")
+    sign, rows = -1 if lower or metric.startswith("loss/") else 1, []
     for group in groups:
         for run in group.runs:
             if key not in (last := run.data.metrics[-1]):
@@ -170,7 +179,7 @@ def _pairs(ranked: list[tuple[str, Strata]]) -> list[Pair]:
         probability, p_value = statistics.improvement_estimate(a, b), statistics.p_value(a, b)
         if not statistics.can_tell(a, b):
             verdict = "too few seeds to tell"
-        elif p_value > statistics.LEVEL:
+        elif p_value > statistics.LEVEL or statistics.leads(a, b) != (probability.value > 0.5):
             verdict = "no clear difference"
         else:
             verdict = "better" if probability.value > 0.5 else "worse"
@@ -189,7 +198,7 @@ def _pairs(ranked: list[tuple[str, Strata]]) -> list[Pair]:
 def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
     rows, pairs = ([x for t in tasks for x in getattr(t, part)] for part in ("rows", "pairs"))
     if any(pair.verdict.startswith("too few") for pair in pairs):
-        yield "To tell two methods apart on one task takes at least four seeds of each."
+        yield "To tell two methods apart on one task takes four seeds of each, or three and five."
     if any(1 < len(row.scores) < _ENOUGH_SEEDS for row in rows):
         yield "With under ten seeds the 95% intervals are too narrow: at three, one in four misses."
     if len(pairs) > 1:
@@ -199,6 +208,11 @@ def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
             "Raw scores of different tasks are not pooled. --normalise pools scaled ones, and "
             "--same-task KEY counts a setting of the environment as part of the method."
         )
+    labels = [{row.label for row in table.rows} for table in tasks]
+    if labels and (partial := sorted(set.union(*labels) - set.intersection(*labels))):
+        yield f"Not compared across tasks, as they didn't run on all: {'; '.join(partial)}."
+    if len({run.settings.get("eval.seed") for row in rows for run in row.group.runs}) > 1:
+        yield "The runs differ in eval.seed, so they were scored on different episodes."
     versions = {
         (name, version)
         for row in rows

@@ -1,7 +1,6 @@
 """Charts, for papers and for the report."""
 
 import io
-import itertools
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -52,8 +51,14 @@ def styled() -> Iterator[None]:
         yield
 
 
-def draw_curves(axes: Axes, curves: Sequence[Curve | None], *, by_time: bool = False) -> None:
-    for curve, colour in zip(curves, itertools.cycle(COLOURS)):
+def colours_of(comparison: Comparison, table: Table) -> list[str]:
+    return [COLOURS[place] for place in comparison.colour_places(table)]
+
+
+def draw_curves(
+    axes: Axes, curves: Sequence[Curve | None], colours: Sequence[str], *, by_time: bool = False
+) -> None:
+    for curve, colour in zip(curves, colours, strict=False):
         if curve is None:
             continue
         x = curve.seconds if by_time else curve.steps
@@ -70,11 +75,13 @@ def draw_curves(axes: Axes, curves: Sequence[Curve | None], *, by_time: bool = F
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def curves_svg(curves: Sequence[Curve | None], *, by_time: bool = False) -> bytes:
+def curves_svg(
+    curves: Sequence[Curve | None], colours: Sequence[str], *, by_time: bool = False
+) -> bytes:
     """Without a legend or title, which a page sets as its own text."""
     with styled(), matplotlib.rc_context({"svg.fonttype": "none"}):
         figure, file = Figure(figsize=(4, 2.5)), io.BytesIO()
-        draw_curves(figure.add_axes((0.17, 0.18, 0.79, 0.75)), curves, by_time=by_time)
+        draw_curves(figure.add_axes((0.17, 0.18, 0.79, 0.75)), curves, colours, by_time=by_time)
         figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
     return file.getvalue()
 
@@ -87,18 +94,18 @@ def save_comparison(comparison: Comparison, path: Path) -> None:
         figure = Figure(figsize=(11, 3 * len(comparison.tasks)), dpi=150, layout="constrained")
         grid = figure.subplots(len(comparison.tasks), 3, squeeze=False)
         for table, (final, by_steps, by_time) in zip(comparison.tasks, grid, strict=True):
-            _draw_finals(final, table)
-            curves = table.curves(len(COLOURS))
-            draw_curves(by_steps, curves)
-            draw_curves(by_time, curves, by_time=True)
+            colours, curves = colours_of(comparison, table), table.curves(len(COLOURS))
+            _draw_finals(final, table, colours)
+            draw_curves(by_steps, curves, colours)
+            draw_curves(by_time, curves, colours, by_time=True)
             by_steps.set(title=textwrap.shorten(table.task, 80), ylabel=table.metric)
         figure.savefig(draft)
 
 
-def _draw_finals(axes: Axes, table: Table) -> None:
+def _draw_finals(axes: Axes, table: Table, colours: Sequence[str]) -> None:
     """Each run, with the interquartile mean and its interval. It is the others' legend too."""
     rows = table.rows[: len(COLOURS)]
-    for place, (row, colour) in enumerate(zip(rows, COLOURS, strict=False)):
+    for place, (row, colour) in enumerate(zip(rows, colours, strict=True)):
         if row.iqm.low is not None and row.iqm.high is not None:
             axes.barh(place, row.iqm.high - row.iqm.low, 0.5, row.iqm.low, color=colour, alpha=0.3)
         axes.plot(row.scores, [place] * len(row.scores), ".", color=colour)

@@ -24,7 +24,7 @@ class Point:
     variant: str | None
     config: dict[str, Any]  # what `marl_core.run` is given
     resolved: dict[str, Any]  # what its `config.toml` will hold
-    initial: str | None  # a digest of the policy that it starts from
+    inputs: Flat  # digests of the policy that it starts from, and of the environment's files
 
 
 def expand(source: str | Path | Mapping[str, Any], *, here: bool = True) -> list[Point]:
@@ -48,7 +48,7 @@ def expand(source: str | Path | Mapping[str, Any], *, here: bool = True) -> list
                 point = planner.point(name, variant, [base, changes, chosen])
             except UsageError as error:
                 raise UsageError(f"In the run {name}: {error} Nothing was started.") from error
-            twin = points.setdefault(identity([point.resolved, point.initial]), point)
+            twin = points.setdefault(identity([point.resolved, point.inputs]), point)
             if twin is not point:
                 raise UsageError(f"The runs {twin.name} and {name} are the same. Remove one.")
     return list(points.values())
@@ -99,7 +99,7 @@ class _Planner:
 
     def __init__(self, here: bool) -> None:
         self._here = here
-        self._plans: dict[str, dict[str, Any]] = {}
+        self._plans: dict[str, marl_core.Plan] = {}
         self._presets: dict[str, dict[str, Any]] = {}
 
     def point(self, name: str, variant: str | None, layers: list[Mapping[str, Any]]) -> Point:
@@ -111,13 +111,15 @@ class _Planner:
             config = overridden(config, {k: v for k, v in layer.items() if k != "preset"})
 
         key, seed, device = identity(config | {"seed": 0}), config.get("seed"), config.get("device")
-        elsewhere = not self._here and isinstance(device, str)
+        elsewhere = not self._here and re.fullmatch(r"cuda(:\d+)?", str(device))
         if key not in self._plans or not (type(seed) is int and seed >= 0):
             self._plans[key] = marl_core.plan(config | ({"device": "cpu"} if elsewhere else {}))
-            seed = self._plans[key]["seed"]
-        resolved = self._plans[key] | {"seed": seed} | ({"device": device} if elsewhere else {})
+            seed = self._plans[key].config["seed"]
+        plan = self._plans[key]
+        resolved = plan.config | {"seed": seed} | ({"device": device} if elsewhere else {})
         initial = policy_digest(config["init_from"]) if "init_from" in config else None
-        return Point(name=name, variant=variant, config=config, resolved=resolved, initial=initial)
+        inputs = {"init_from": initial, "the digest of the environment's files": plan.file_digests}
+        return Point(name=name, variant=variant, config=config, resolved=resolved, inputs=inputs)
 
 
 def policy_digest(source: str | Path) -> str:

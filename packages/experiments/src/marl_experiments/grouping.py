@@ -30,14 +30,17 @@ def group_runs(
     _check_keys(runs, same_task, ignore)
     members: dict[str, list[Run]] = defaultdict(list)
     tasks, methods, firsts, repeats = {}, {}, dict[str, Run](), []
-    for run in runs:
+    for run in _with_versions_where_rerun(runs):
         task, method = _split(run.settings, same_task, ignore)
-        key, own = identity([task, method]), [run.settings.get(k) for k in ("seed", *ignore)]
-        if (first := firsts.setdefault(identity([key, own]), run)) is run:
+        key = identity([task, method])
+        if (first := firsts.setdefault(identity([key, run.settings["seed"]]), run)) is run:
             members[key].append(run)
             tasks[key], methods[key] = task, method
         else:
-            repeats.append(evolve(run, status="repeated", reason=f"It repeats {first.name}."))
+            same = first.data.result.evaluation == run.data.result.evaluation
+            result = "and its result" if same else "but another result"
+            reason = f"It has the method and seed of {first.name}, {result}."
+            repeats.append(evolve(run, status="repeated", reason=reason))
 
     task_labels = _labels(tasks, dict.fromkeys(tasks), "env.name")
     varying = differing(tasks[key] | methods[key] for key in members)
@@ -57,6 +60,17 @@ def group_runs(
         for key, group in members.items()
     ]
     return groups, repeats
+
+
+def _with_versions_where_rerun(runs: Sequence[Run]) -> Sequence[Run]:
+    """Once a run has been made again under other versions, those are what is being compared."""
+    seen: dict[str, dict[str, str]] = {}
+    versions = [run.data.result.versions for run in runs]
+    if all(
+        seen.setdefault(identity(r.settings), v) == v for r, v in zip(runs, versions, strict=True)
+    ):
+        return runs
+    return [evolve(r, settings=r.settings | v) for r, v in zip(runs, versions, strict=True)]
 
 
 def _split(
@@ -80,7 +94,7 @@ def _check_keys(runs: Sequence[Run], same_task: Collection[str], ignore: Collect
     known = {key.replace("eval.env.", "env.") for run in runs for key in run.settings}
     of_env = {key for key in known if key.startswith("env.")}
     for option, keys, allowed in (
-        ("same-task", same_task, of_env),
+        ("same-task", same_task, of_env - {"env.name"}),
         ("ignore", ignore, known - of_env),
     ):
         for key in keys:

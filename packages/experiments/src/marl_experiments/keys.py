@@ -33,7 +33,12 @@ def differing(tables: Iterable[Flat]) -> list[str]:
     """The keys whose values aren't the same in all."""
     tables = list(tables)
     keys = dict.fromkeys(key for table in tables for key in table)
-    return [key for key in keys if any(t.get(key) != tables[0].get(key) for t in tables)]
+    return [key for key in keys if any(not _same(t.get(key), tables[0].get(key)) for t in tables)]
+
+
+def _same(a: object, b: object) -> bool:
+    """As by `identity`: a simulator may treat 1 and 1.0 differently."""
+    return a == b and repr(a) == repr(b)
 
 
 def text(value: object) -> str:

@@ -33,13 +33,13 @@ class Slot:
 
 
 def read_manifest(sweep: Path) -> dict[str, dict[str, Any]]:
-    """By name, each run's `variant`, `resolved` configuration and `initial` policy's digest."""
+    """By name, each run's `variant`, `resolved` configuration and digests of `inputs`."""
     path = sweep / MANIFEST
     try:
         manifest = json.loads(path.read_bytes())
         if manifest["format"] != FORMAT:
             raise UsageError(f"{path} has format {manifest['format']}. Upgrade marl-experiments.")
-        keys = ("variant", "resolved", "initial")
+        keys = ("variant", "resolved", "inputs")
         return {name: {key: run[key] for key in keys} for name, run in manifest["runs"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise UsageError(f"{path} is damaged ({error}). Restore it from a copy.") from error

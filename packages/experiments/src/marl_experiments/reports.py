@@ -1,9 +1,11 @@
 """`write_report`: one page, with everything inside it."""
 
 import base64
+import csv
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import jinja2
 from marl_core import UsageError, replacing, require_new
 from marl_experiments import charts, tables
 from marl_experiments.comparison import Table, compare_runs
-from marl_experiments.figures import COLOURS
+from marl_experiments.figures import COLOURS, colours_of
 from marl_experiments.films import film
 from marl_experiments.keys import differing, text
 from marl_experiments.plugin import REPORT
@@ -27,8 +29,8 @@ def write_report(
 ) -> Path:
     """Describe a run, a sweep, or a folder of either, by default in its own `report.html`.
 
-    A sweep's page also shows the SVG files in its `figures/`. An environment whose name imports
-    a module is drawn only if `env` names it.
+    A sweep's page leads with any `summary.csv` and `figures/*.svg` in its folder. An environment
+    whose name imports a module is drawn only if `env` names it.
     """
     folder, trusted = Path(folder), [env] if isinstance(env, str) else env
     if out is not None:
@@ -64,7 +66,7 @@ def _run_page(run: Run, trusted: Collection[str]) -> dict[str, Any]:
         "run": run,
         "result": result,
         "took": timedelta(seconds=round(result.seconds)),
-        **_pictured([("", [run])], result.score),
+        **_pictured([("", [run], COLOURS[0])], result.score),
         "films": list(filter(None, films)),
     }
 
@@ -75,8 +77,9 @@ def _sweep_page(folder: Path, runs: Sequence[Run], trusted: Collection[str]) -> 
     films_each = max(_MOST_FILMS // max(len(charted), 1), 1)
 
     def section(table: Table) -> dict[str, Any]:
-        series = [(row.label, row.group.runs) for row in table.rows[: len(COLOURS)] if row.group]
-        films = (film(group[0], label, trusted) for label, group in series[:films_each])
+        pairs = zip(table.rows, colours_of(comparison, table), strict=False)
+        series = [(row.label, row.group.runs, colour) for row, colour in pairs if row.group]
+        films = (film(group[0], label, trusted) for label, group, _ in series[:films_each])
         return {
             "task": table.task,
             **_pictured(series, table.metric),
@@ -90,8 +93,20 @@ def _sweep_page(folder: Path, runs: Sequence[Run], trusted: Collection[str]) -> 
         "figures": [
             (path.stem, path.read_bytes()) for path in sorted(folder.glob("figures/*.svg"))
         ],
-        "colours": COLOURS,
+        "colours_of": partial(colours_of, comparison),
+        "summary": _summary(folder / "summary.csv"),
     }
+
+
+def _summary(path: Path) -> list[list[str]]:
+    def shown(cell: str) -> str:
+        try:
+            return tables.number(float(cell))
+        except ValueError:
+            return cell.replace("_", " ") or "-"
+
+    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    return [list(map(shown, row)) for row in csv.reader(text.splitlines())]
 
 
 def _pictured(series: charts.Series, score: str) -> dict[str, list[charts.Drawn]]:

@@ -96,9 +96,9 @@ def _under(folder: Path, seen: set[Path]) -> Iterator[Run]:
     seen.add(real)
     if is_run(folder):
         yield inspect(folder, "")
-    elif (folder / MANIFEST).exists():
-        for name, entry in read_manifest(folder).items():
-            yield inspect_slot(Slot(folder, name), entry, "")
-    else:
-        for child in sorted(folder.glob("[!.]*/")):
-            yield from _under(child, seen)
+        return
+    for name, entry in read_manifest(folder).items() if (folder / MANIFEST).exists() else ():
+        seen.add(Slot(folder, name).folder.resolve())
+        yield inspect_slot(Slot(folder, name), entry, "")
+    for child in sorted(folder.glob("[!.]*/")):
+        yield from _under(child, seen)

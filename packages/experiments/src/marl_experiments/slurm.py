@@ -87,7 +87,10 @@ def queued(sweep: Path) -> dict[str, str]:
     if answer.returncode:
         raise UsageError(f"squeue failed: {answer.stderr.strip()}")
     live = set(answer.stdout.split())
-    return {name: job for name, job in json.loads(path.read_bytes()).items() if job in live}
+    try:
+        return {name: job for name, job in json.loads(path.read_bytes()).items() if job in live}
+    except (ValueError, AttributeError, TypeError) as error:
+        raise UsageError(f"{path} is damaged. Once its jobs have ended, delete it.") from error
 
 
 def run_on_slurm(
@@ -97,8 +100,10 @@ def run_on_slurm(
     sweep = jobs[0].slot.sweep
     ids = queued(sweep)
     new = [job for job in jobs if job.slot.name not in ids]
-    for first in range(0, len(new), _LARGEST_ARRAY):
-        ids |= _submit(new[first : first + _LARGEST_ARRAY], slurm, at_once)
+    firsts = range(0, len(new), _LARGEST_ARRAY)
+    for first in firsts:
+        share = at_once and max(at_once // len(firsts), 1)
+        ids |= _submit(new[first : first + _LARGEST_ARRAY], slurm, share)
         write_json(sweep / "slurm" / "jobs.json", ids)
     arrays = " ".join(sorted({job.partition("_")[0] for job in ids.values()}))
     log.warning("The jobs go on if this command is stopped. To end them: scancel %s", arrays)

@@ -99,6 +99,11 @@ def _rank_sum_chances(ranks: Array, drawn: int) -> Array:
     return np.asarray(ways[-1] / ways[-1].sum())
 
 
+def leads(first: Strata, second: Strata) -> bool:
+    """Which way that test points. Unlike the probability, it weighs tasks by their runs."""
+    return bool(sum((_wins(a, b) - 0.5).sum() for a, b in zip(first, second, strict=True)) > 0)
+
+
 def can_tell(first: Strata, second: Strata) -> bool:
     """Whether any scores at all could make the test reject, with so many runs."""
     sizes = [(len(a), len(b)) for a, b in zip(first, second, strict=True)]

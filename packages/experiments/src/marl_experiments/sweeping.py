@@ -98,16 +98,14 @@ def sweep(
 def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]]:
     """Write the manifest. Runs may be added to an earlier one, but none changed or dropped."""
     runs: dict[str, dict[str, Any]] = {
-        p.name: {"variant": p.variant, "resolved": p.resolved, "initial": p.initial} for p in points
+        p.name: {"variant": p.variant, "resolved": p.resolved, "inputs": p.inputs} for p in points
     }
     earlier = layout.read_manifest(out) if (out / layout.MANIFEST).exists() else {}
     for name, entry in earlier.items():
         if name not in runs:
             change = f"it no longer has the run {name}"
         else:
-            old, new = (
-                flatten(e["resolved"]) | {"init_from": e["initial"]} for e in (entry, runs[name])
-            )
+            old, new = (flatten(e["resolved"]) | e["inputs"] for e in (entry, runs[name]))
             changes = [
                 f"{k} was {text(old.get(k))}, and is {text(new.get(k))}"
                 for k in differing([old, new])
@@ -116,7 +114,8 @@ def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]
         if change:
             raise UsageError(
                 f"The sweep has changed since {out} was made: {change}. "
-                "Undo that, or choose another --out. Values and variants may only be added."
+                "Undo that, or choose another --out. "
+                "Only its lists, of values or of variants, may grow."
             )
     layout.write_json(out / layout.MANIFEST, {"format": layout.FORMAT, "runs": runs})
     with writing(out):

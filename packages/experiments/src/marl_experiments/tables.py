@@ -50,13 +50,17 @@ def lines(comparison: Comparison) -> Iterator[str]:
 
 
 def comparison_rows(comparison: Comparison) -> Iterator[Sequence[object]]:
-    yield "task", "method", "metric", "lower_is_better", "runs", "iqm", "low", "high", "left_out"
+    about = "task", "method", "metric", "lower_is_better", "runs", "iqm", "low", "high"
+    yield *about, "probability_leader_is_better", "p_value", "leader_is", "left_out"
     for table in comparison.tables:
         for row in table.rows:
-            about = table.task, row.label, table.metric, table.lower_is_better, len(row.scores)
-            yield *about, row.iqm.value, row.iqm.low, row.iqm.high, None
+            names = table.rows[0].label, row.label
+            pair = next((pair for pair in table.pairs if (pair.first, pair.second) == names), None)
+            versus = (pair.probability.value, pair.p_value, pair.verdict) if pair else [None] * 3
+            what = table.task, row.label, table.metric, table.lower_is_better, len(row.scores)
+            yield *what, row.iqm.value, row.iqm.low, row.iqm.high, *versus, None
     for run in comparison.left_out:
-        yield None, run.name, *[None] * 6, run.status
+        yield None, run.name, *[None] * 9, run.status
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
