@@ -10,9 +10,11 @@ MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
 
 .PHONY: demo test lint install
 
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: install
-	$(BIN)/marl-core list
-	$(BIN)/marl-core run ace-demo
+	$(BIN)/marl-core run asmr-demo --out $(DEMO)
+	$(BIN)/marl-core afem pareto $(DEMO) --problems 4 --at 600 1000 --out $(DEMO)/pareto.png
+	@echo "The learning curves and a mesh being refined are in $(DEMO)/report.html"
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto

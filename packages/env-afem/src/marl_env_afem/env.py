@@ -26,7 +26,7 @@ from marl_env_afem.families import FAMILIES
 from marl_env_afem.fem import Problem
 from marl_env_afem.graphs import FeatureSet, graph
 from marl_env_afem.reference import Reference
-from marl_env_afem.rewards import gains, penalties
+from marl_env_afem.rewards import local_rewards
 from marl_env_afem.shapers import SIGNALS
 
 Family = Callable[[np.random.Generator], Problem]
@@ -142,16 +142,13 @@ class AfemEnv:
             signals["residual"] = np.concatenate(
                 [e.solution.residual for e in episodes]
             )  # [next rows, fields]
-        scale = signals["field_weights"] / signals["initial_errors"][:, 0]
-        gain = gains(errors[:, 0], signals["next_errors"][:, 0], parent, maximum=True)
-        cost = penalties(parent, before.copy, signals["price"], signals["over_limit"])
         totals = np.array([episode.total_errors() for episode in episodes]).T
         growth = elements / [episode.initial_size for episode in episodes]
         trade_off = np.log10(np.maximum(totals[2], 1e-30) * growth**_PAR_RATE)
         return Step(
             observation=after,
             parent=parent,
-            reward=np.where(before.acting, (gain * scale[before.copy]).sum(axis=1) - cost, 0.0),
+            reward=local_rewards(signals, before, parent),
             terminated=before.running & ~after.running,  # the step is observed, so nothing follows
             truncated=np.zeros_like(after.running),
             signals=signals,

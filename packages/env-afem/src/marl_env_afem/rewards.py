@@ -1,8 +1,10 @@
 """ASMR's local rewards (arXiv:2304.00818 and arXiv:2406.08440)."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from marl_core import Array
+from marl_core import Array, Observation
 
 LIMIT_PENALTY = 1000.0
 
@@ -25,3 +27,25 @@ def penalties(
     return np.asarray(
         price[copy] * (children - 1) + (limit_penalty * over_limit / np.bincount(copy))[copy]
     )
+
+
+def local_rewards(
+    signals: Mapping[str, Array],
+    before: Observation,
+    parent: Array,
+    metric: int = 0,
+    *,
+    normalise: bool = True,
+    by_area: bool = False,
+    element_penalty: float = 1.0,
+    limit_penalty: float = LIMIT_PENALTY,
+) -> Array:
+    """Each element's weighted gain less its penalties. Metric 0 is the maximum error."""
+    errors, next_errors = signals["errors"][:, metric], signals["next_errors"][:, metric]
+    scale = signals["field_weights"] / (signals["initial_errors"][:, metric] if normalise else 1)
+    gain = (gains(errors, next_errors, parent, maximum=metric == 0) * scale[before.copy]).sum(
+        axis=1
+    )
+    price = element_penalty * signals["price"]
+    cost = penalties(parent, before.copy, price, signals["over_limit"], limit_penalty)
+    return np.where(before.acting, gain / (signals["area"] if by_area else 1) - cost, 0.0)

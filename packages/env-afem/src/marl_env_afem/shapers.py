@@ -2,13 +2,12 @@
 
 from typing import ClassVar, Literal
 
-import numpy as np
 from attrs import frozen
 from attrs.validators import ge
 
 from marl_core import Array, Context, Needs, Observation, State, Stats, Step, setting
 from marl_env_afem.reference import METRICS
-from marl_env_afem.rewards import LIMIT_PENALTY, gains, penalties
+from marl_env_afem.rewards import LIMIT_PENALTY, local_rewards
 
 SIGNALS = (
     "errors",
@@ -48,25 +47,17 @@ class SpatialMax:
         self._metric = METRICS.index(getattr(settings, "metric", "max"))
 
     def shape(self, observation: Observation, step: Step) -> tuple[Array, Stats]:
-        signals, settings, metric, copy = (
+        reward = local_rewards(
             step.signals,
-            self._settings,
-            self._metric,
-            observation.copy,
-        )
-        gain = gains(
-            signals["errors"][:, metric],
-            signals["next_errors"][:, metric],
+            observation,
             step.parent,
-            maximum=metric == 0,
+            self._metric,
+            normalise=self._settings.normalise,
+            by_area=self.by_area,
+            element_penalty=self._settings.element_penalty,
+            limit_penalty=self._settings.limit_penalty,
         )
-        scale = signals["field_weights"] / (
-            signals["initial_errors"][:, metric] if settings.normalise else 1
-        )
-        gain = (gain * scale[copy]).sum(axis=1) / (signals["area"] if self.by_area else 1)
-        price = settings.element_penalty * signals["price"]
-        cost = penalties(step.parent, copy, price, signals["over_limit"], settings.limit_penalty)
-        return np.where(observation.acting, gain - cost, 0.0), {}
+        return reward, {}
 
     def state(self) -> State:
         return {}
