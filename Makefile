@@ -6,7 +6,7 @@ MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
            -e packages/env-afem -e packages/algo-common -e packages/algo-ace \
            -e packages/algo-ppo -e packages/algo-asmr -e packages/env-cvrp \
            -e packages/algo-pomo -e packages/experiments -e packages/env-wireless \
-           -e packages/algo-comaddpg
+           -e packages/algo-comaddpg -e packages/env-battle
 
 .PHONY: demo test lint install
 

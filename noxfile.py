@@ -10,6 +10,14 @@ nox.options.default_venv_backend = "venv"
 nox.options.sessions = ["tests"]
 
 PIP = "pip>=25.1"  # for dependency groups
+BENCHMARKS = (
+    "afem_step",
+    "afem_refine",
+    "battle_speed",
+    "experiments_speed",
+    "intervals",
+    "wireless_speed",
+)
 
 
 def _install(session: nox.Session, *extra: str) -> None:
@@ -27,7 +35,7 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Speed beside Stable-Baselines3, rl4co and scikit-fem. Run it on a quiet machine."""
-    _install(session)
+    _install(session, "mpe2")
     shared = ("torch", "gymnasium", "mujoco", "numpy")
     frozen = str(session.run("python", "-m", "pip", "freeze", silent=True)).splitlines()
     pins = [line for line in frozen if line.partition("==")[0] in shared]
@@ -48,7 +56,7 @@ def bench(session: nox.Session) -> None:
     )
     session.run("python", "benchmarks/speed.py", python, *session.posargs)
     session.run("python", "benchmarks/cvrp_speed.py", python)
-    for script in ("afem_step", "afem_refine", "experiments_speed", "intervals", "wireless_speed"):
+    for script in BENCHMARKS:
         session.run("python", f"benchmarks/{script}.py")
 
 

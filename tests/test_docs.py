@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import marl_core
+from marl_experiments.grid import expand
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -34,3 +35,17 @@ def test_a_pages_python_runs(tmp_path, page):
 def test_the_example_configuration_runs(tmp_path):
     (tmp_path / "run.toml").write_text(blocks(DOCS / "usage.md", "toml")[0])
     assert marl_core.run(tmp_path / "run.toml", steps=1, out=tmp_path / "run").status == "finished"
+
+
+def test_the_example_map_plays(tmp_path):
+    (tmp_path / "map.toml").write_text(blocks(DOCS / "battle.md", "toml")[0])
+    settings = {"env.map": str(tmp_path / "map.toml")}
+    assert marl_core.evaluate("focus-fire", env="battle", settings=settings).metrics["return"] > 0
+
+
+def test_the_example_sweeps_and_table_are_valid(tmp_path):
+    (tmp_path / "sweep.toml").write_text(blocks(DOCS / "experiments.md", "toml")[0])
+    examples = DOCS.with_name("examples")
+    assert [len(expand(path / "sweep.toml")) for path in (tmp_path, examples)] == [20, 8]
+    table = {"similarity_table": str(examples / "similarity.csv")}
+    assert marl_core.make_env("wireless", 1, table).file_digest

@@ -1,4 +1,4 @@
-"""Gymnasium tasks as marl-core environments."""
+"""Gymnasium and PettingZoo tasks as marl-core environments, and the other way round."""
 
 import lazy_loader
 

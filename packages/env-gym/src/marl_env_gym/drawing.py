@@ -15,19 +15,19 @@ from marl_env_gym.tasks import PACKAGE
 class Painter:
     """Keeps rendering, which is slow and may need a display, out of the simulators that count."""
 
-    def __init__(self, make_rendering: Callable[[], gymnasium.Env[Any, Any]]) -> None:
+    def __init__(self, make_rendering: Callable[[], Simulator]) -> None:
         self._make = make_rendering
         self._twin: Simulator | None = None
         self._followed: list[Array] | None = None
 
     def draw(self, simulator: Simulator) -> Array:
-        if "rgb_array" not in simulator.task.metadata.get("render_modes", ()):
+        if "rgb_array" not in simulator.player.task.metadata.get("render_modes", ()):
             raise CannotDrawError("The task has no 'rgb_array' render mode.")
         try:
             twin = self._catch_up(simulator)
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="glfw")  # the error below says more
-                frame: Any = twin.task.render()
+                frame: Any = twin.player.task.render()
         except gymnasium.error.DependencyNotInstalled as error:
             raise CannotDrawError(str(missing_extra("Drawing", PACKAGE, "draw"))) from error
         except Exception as error:
@@ -35,7 +35,7 @@ class Painter:
                 f"The task could not be drawn ({type(error).__name__}: {error}). "
                 "Without a display, MuJoCo tasks need MUJOCO_GL=egl or MUJOCO_GL=osmesa."
             ) from error
-        if not np.array_equal(twin.features, simulator.features):
+        if not np.array_equal(twin.view.features, simulator.view.features):
             raise CannotDrawError(
                 "The task doesn't repeat, so a picture would show another episode."
             )
@@ -44,11 +44,11 @@ class Painter:
     def close(self) -> None:
         """A graphics context that lives until Python exits fails noisily there."""
         if self._twin:
-            self._twin.task.close()
+            self._twin.player.task.close()
         self._twin = self._followed = None
 
     def _catch_up(self, simulator: Simulator) -> Simulator:
-        self._twin = self._twin or Simulator(self._make, rebuild=True)
+        self._twin = self._twin or self._make()
         if self._followed is not simulator.actions:  # each episode has a list of its own
             assert simulator.seed is not None
             self._twin.reset(simulator.seed)

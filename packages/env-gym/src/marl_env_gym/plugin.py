@@ -1,5 +1,7 @@
 """Registration."""
 
+from importlib.util import find_spec
+
 from marl_core import Component, hookimpl
 
 
@@ -12,5 +14,12 @@ def marl_components() -> list[Component]:
             "marl_env_gym.env:GymEnv",
             "Any installed Gymnasium task, as gym:ID",
             examples=("gym:Pendulum-v1", "gym:CartPole-v1"),
-        )
+        ),
+        Component(
+            "env",
+            "pettingzoo:",
+            "marl_env_gym.env:PettingZooEnv",
+            "Any parallel PettingZoo task, as pettingzoo:MODULE",
+            examples=("pettingzoo:mpe2.simple_speaker_listener_v4",) if find_spec("mpe2") else (),
+        ),
     ]

@@ -1,11 +1,10 @@
 """Making a task that draws from the global generators repeatable."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 
@@ -35,23 +34,6 @@ class PrivateStates:
         finally:
             self._states = global_states()
             _set_states(outer)
-
-
-class PrivateRandom(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """While the task runs, `random` and `np.random` are its own, seeded by its episode."""
-
-    def __init__(self, make: Callable[[], gymnasium.Env[Any, Any]]) -> None:
-        self._private = PrivateStates()
-        with self._private.in_use(seed=0):
-            super().__init__(make())
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        with self._private.in_use(seed):
-            return self.env.reset(seed=seed, options=options)
-
-    def step(self, action: Any) -> Any:
-        with self._private.in_use():
-            return self.env.step(action)
 
 
 def _set_states(states: tuple[Any, Any]) -> None:

@@ -1,62 +1,63 @@
-"""One Gymnasium environment, restored by replaying its episode."""
+"""One copy of a task, restored by replaying its episode."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
-import gymnasium
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from marl_core import Array, State, UsageError
-from marl_env_gym.spaces import flat_action_space, flat_observation
-
-SUCCESS_KEYS = ("success", "is_success")
+from marl_core import Array, EnvSpec, Observation, State, UsageError, team_table
+from marl_env_gym.players import Player, View
+from marl_env_gym.private_random import PrivateStates
 
 
 class Simulator:
-    """A task can't be asked for its state, so its episode's seed and actions stand for it."""
+    """A task can't be asked for its state, so its episode's seed and actions stand for it.
+
+    With `private`, `random` and `np.random` are its own while it runs, seeded by its episode.
+    """
 
     def __init__(
-        self, make: Callable[[], gymnasium.Env[Any, Any]], *, rebuild: bool = False
+        self, make: Callable[[], Player], *, rebuild: bool = False, private: bool = False
     ) -> None:
-        self.task = make()
         self._make, self._rebuild = make, rebuild
-        self.action_space, self._to_task = flat_action_space(self.task.action_space)
-        self._observation_space = self.task.observation_space
+        self._private = PrivateStates() if private else None
+        with self._own_generators(seed=0):
+            self.player = make()
         self.seed: int | None = None
         self.actions: list[Array] = []
-        self.features: Array = np.empty(0, np.float32)
+        self.view = View(np.empty(0, np.float32), np.empty(0, bool), np.empty(0))
         self.earned = 0.0
-        self.running = False
-        self.success: bool | None = None  # at the latest step; None if the task doesn't say
-        self.ever_succeeded = False
+        self.running = self.ever_succeeded = False
+
+    def _own_generators(self, seed: int | None = None) -> AbstractContextManager[None]:
+        return self._private.in_use(seed) if self._private else nullcontext()
 
     def reset(self, seed: int) -> None:
         if self._rebuild and self.seed is not None:
-            self.task.close()
-            self.task = self._make()
-        observation, _ = self.task.reset(seed=seed)
-        self.features = flat_observation(self._observation_space, observation)
-        self.seed, self.actions, self.earned, self.running = seed, [], 0.0, True
-        self.success, self.ever_succeeded = None, False
+            self.player.task.close()
+            with self._own_generators(seed=0):
+                self.player = self._make()
+        with self._own_generators(seed):
+            self.view = self.player.reset(seed)
+        self.seed, self.actions, self.earned = seed, [], 0.0
+        self.running, self.ever_succeeded = True, False
 
-    def step(self, action: Array) -> tuple[float, bool, bool]:
-        """The reward, and whether the episode terminated or was truncated."""
-        observation, reward, terminated, truncated, info = self.task.step(self._to_task(action))
-        self.features = flat_observation(self._observation_space, observation)
-        self.actions.append(action.copy())
-        self.running = not (terminated or truncated)
-        self.success = next((bool(info[key]) for key in SUCCESS_KEYS if key in info), None)
-        self.ever_succeeded |= bool(self.success)
-        paid = np.asarray(reward, np.float64).item()
-        self.earned += paid
-        # A true ending on the last allowed step is still a true ending.
-        return paid, bool(terminated), bool(truncated and not terminated)
+    def step(self, actions: Array) -> View:
+        """`actions` has one for each agent."""
+        with self._own_generators():
+            self.view = view = self.player.step(actions)
+        self.actions.append(actions.copy())
+        self.running = not (view.terminated or view.truncated)
+        self.ever_succeeded |= bool(view.success)
+        self.earned += float(view.reward.sum())
+        return view
 
     def state(self) -> State:
         return {
             "seed": self.seed,
             "actions": np.array(self.actions),
-            "features": self.features,
+            "features": self.view.features,
             "earned": self.earned,
         }
 
@@ -68,9 +69,25 @@ class Simulator:
             if self.running:
                 self.step(action)
         same = (len(self.actions), self.earned) == (len(state["actions"]), state["earned"])
-        if not (same and np.array_equal(self.features, state["features"])):
+        if not (same and np.array_equal(self.view.features, state["features"])):
             raise UsageError(
                 "Replaying the task's episode did not reach the saved observation, so the run "
                 "can't go on exactly. Either the simulator changed, or it has randomness that "
                 "reset(seed=...) doesn't fix. `marl-core run --init-from` goes on from the policy."
             )
+
+
+def table_of(spec: EnvSpec, simulators: Sequence[Simulator]) -> Observation:
+    views = [simulator.view for simulator in simulators]
+    mask = None
+    if spec.masked:  # a view has none once no agent that gives one is left
+        assert isinstance(spec.action, Discrete)
+        every = np.ones((spec.team or 1, spec.action.n), bool)
+        mask = np.array([every if view.mask is None else view.mask for view in views])
+    return team_table(
+        np.array([view.features for view in views]),
+        np.array([simulator.running for simulator in simulators]),
+        active=np.array([view.active for view in views]),
+        mask=mask,
+        shared={name: np.array([view.state for view in views]) for name in spec.shared},
+    )

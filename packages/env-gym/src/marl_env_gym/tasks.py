@@ -4,9 +4,10 @@ import importlib
 import importlib.util
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, cast
 
 import gymnasium
 
@@ -14,10 +15,12 @@ from marl_core import UsageError, missing_extra, suggestion
 
 PACKAGE = "marl-env-gym"
 
-_SUITES = {  # namespace: the extra, the modules that it brings, the module that registers tasks
-    "dm_control": ("dm-control", ("dm_control", "shimmy"), "shimmy"),
-    "metaworld": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
-    "metaworld-sparse": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
+_SUITES = {  # how IDs begin: the extra, the modules that it brings, the module that registers tasks
+    "dm_control/": ("dm-control", ("dm_control", "shimmy"), "shimmy"),
+    "metaworld/": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
+    "Foraging-": ("lbforaging", ("lbforaging",), "lbforaging"),
+    "rware-": ("rware", ("rware",), "rware"),
+    "metaworld-sparse/": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
 }
 _SIMULATORS = {  # where a built-in task's code lies: the extra, and the module that it brings
     "gymnasium.envs.mujoco": ("mujoco", "mujoco"),
@@ -30,7 +33,7 @@ def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
     module, _, task_id = task.rpartition(":")
     if module:
         _import_own(module)
-    elif suite := _SUITES.get(task_id.partition("/")[0]):
+    elif suite := next((s for start, s in _SUITES.items() if task_id.startswith(start)), None):
         extra, needed, registrar = suite
         _require(task, extra, *needed)
         with warnings.catch_warnings():
@@ -64,17 +67,36 @@ def make_task(
         ) from error
 
 
+def find_parallel(module: str) -> Callable[..., Any]:
+    """The `parallel_env` of a PettingZoo task's module."""
+    if module.startswith(("mpe2.", "pettingzoo.")) and not importlib.util.find_spec(
+        module.partition(".")[0]
+    ):
+        raise missing_extra(f"'pettingzoo:{module}'", PACKAGE, "pettingzoo")
+    found = _import_own(module)
+    if hasattr(found, "parallel_env"):
+        return cast("Callable[..., Any]", found.parallel_env)
+    if hasattr(found, "env"):
+        raise UsageError(
+            f"'{module}' is turn-based, and here all agents act at once. If its state changes only "
+            "once a round, give it a `parallel_env` with pettingzoo.utils.aec_to_parallel."
+        )
+    raise UsageError(
+        f"'{module}' has no `parallel_env`. Name a module such as mpe2.simple_spread_v4."
+    )
+
+
 def _require(task: str, extra: str, *modules: str) -> None:
     if not all(importlib.util.find_spec(module) for module in modules):
         raise missing_extra(f"'gym:{task}'", PACKAGE, extra)
 
 
-def _import_own(module: str) -> None:
+def _import_own(module: str) -> ModuleType:
     # `python` finds modules in the current folder, and an installed command doesn't.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
-        importlib.import_module(module)
+        return importlib.import_module(module)
     except Exception as error:
         raise UsageError(
             f"The module '{module}' could not be imported ({type(error).__name__}: {error}). "

@@ -1,0 +1,3 @@
+from .env import BattleEnv, BattleSettings
+
+__all__ = ["BattleEnv", "BattleSettings"]
