@@ -46,6 +46,16 @@ STUDIES = {
     "defaults": Study(
         {"defaults": Arm({"env.name": "afem", "learner.name": "asmr"}, preset=None)}, problems=100
     ),
+    "elasticity-dqn": Study(
+        {
+            "elasticity-dqn": Arm(
+                {"env.pde": "elasticity", "env.price_range": [1e-7, 4e-4], "eval.episodes": 1},
+                "asmr-dqn-poisson",
+            )
+        },
+        problems=25,
+        baselines=("oracle",),
+    ),
     "laplace": _other_family("laplace", 5e-7, 2e-4),
     "heat": _other_family("heat", 5e-7, 4e-4),
     "elasticity": _other_family(
