@@ -6,7 +6,8 @@ MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
            -e packages/env-afem -e packages/algo-common -e packages/algo-ace \
            -e packages/algo-ppo -e packages/algo-asmr -e packages/env-cvrp \
            -e packages/algo-pomo -e packages/experiments -e packages/env-wireless \
-           -e packages/algo-comaddpg -e packages/env-battle
+           -e packages/algo-comaddpg -e packages/env-battle -e packages/algo-qmix \
+           -e packages/algo-qsim
 
 .PHONY: demo test lint install
 
@@ -35,5 +36,5 @@ $(VENV)/.installed: pyproject.toml $(wildcard packages/*/pyproject.toml)
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.installed
-	$(PIP) --group dev $(MEMBERS)
+	$(PIP) --group dev $(MEMBERS) -e examples/matrix-games
 	touch $@

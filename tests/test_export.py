@@ -19,6 +19,7 @@ PPO = {"rollout_steps": 32, "batch_size": 16, "learning_rate": 0.02}
         ({"name": "ace", "warmup_steps": 80}, {}),
         ({"name": "ppo", **PPO}, {}),
         ({"name": "mappo", **PPO}, {"agents": 3, "actions": "discrete", "shared": ["state"]}),
+        ({"name": "qmix", "batch_size": 4}, {"agents": 3, "actions": "discrete"}),
     ],
     ids=lambda table: table.get("name", ""),
 )

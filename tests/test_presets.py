@@ -10,7 +10,7 @@ import marl_core
 )
 def test_a_preset_starts(tmp_path, preset):
     result = marl_core.run(
-        preset, steps=1, settings={"eval.episodes": 1}, out=tmp_path, progress=False
+        preset, steps=1, settings={"eval.episodes": 1, "copies": 2}, out=tmp_path, progress=False
     )
     assert result.status == "finished"
     assert result.score in result.evaluation

@@ -52,9 +52,9 @@ def actors_views(learner, batch, monkeypatch):
 def test_the_leader_learns_second_against_the_updated_follower(monkeypatch):
     learner, batch = filled(CoMaddpg)
     data = learner._tensors(batch)
-    before = learner._online.actions(data.features)[FOLLOWER]
+    before = learner._online.padded_actions(data.features)[:, FOLLOWER]
     seen = actors_views(learner, batch, monkeypatch)
-    after = learner._online.actions(data.features)[FOLLOWER]
+    after = learner._online.padded_actions(data.features)[:, FOLLOWER]
     assert list(seen) == [FOLLOWER, LEADER]
     assert torch.equal(seen[FOLLOWER][LEADER], data.actions[LEADER])
     assert torch.equal(seen[LEADER][FOLLOWER], after * data.acting[:, FOLLOWER, None])

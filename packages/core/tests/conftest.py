@@ -12,10 +12,11 @@ def install(tmp_path, monkeypatch):
     site, modules = tmp_path / "site", []
     site.mkdir()
 
-    def install_plugin(name, source, version="1.0"):
+    def install_plugin(name, source, version="1.0", core=">=0"):
         info = site / f"{name}-0.dist-info"
         info.mkdir(exist_ok=True)
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        about = f"Name: {name}\nVersion: {version}\nRequires-Dist: marl-core{core}\n"
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\n{about}")
         (info / "entry_points.txt").write_text(f"[marl_core]\n{name} = {name}\n")
         header = "from pathlib import Path\nfrom marl_core import Component, hookimpl\n"
         (site / f"{name}.py").write_text(header + textwrap.dedent(source))

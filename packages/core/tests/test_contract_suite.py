@@ -1,6 +1,7 @@
 """Correct components pass every check, and each check fails for one that is broken."""
 
 import itertools
+import random
 
 import numpy as np
 import pytest
@@ -30,6 +31,7 @@ EVERYTHING = {
     "signals": ["pay"],
 }
 BROKEN = []
+GLOBAL = "global generators are left alone"
 COUNTER = itertools.count()
 
 
@@ -129,6 +131,48 @@ class ResetsSilently(Altered):
         return evolve(step, observation=self.reset(dict.fromkeys(ended, 0)))
 
 
+@fails("env", "time limits truncate", "time_limit=False")
+class TerminatesAtTheLimit(Altered):
+    def alter(self, step):
+        return evolve(
+            step, terminated=step.terminated | step.truncated, truncated=step.truncated & False
+        )
+
+
+@fails("env", "parents are valid", "copy that waits", agents=2, splitting=True)
+class AllDescendFromTheFirst(Altered):
+    def alter(self, step):
+        firsts = np.searchsorted(step.observation.copy, step.observation.copy)
+        return evolve(step, parent=step.parent[firsts])
+
+
+@fails("env", GLOBAL, "`random`")
+class SeedsEveryone(ToyEnv):
+    def reset(self, seeds):
+        random.seed(min(seeds.values()))
+        return super().reset(seeds)
+
+
+@fails("buffer", GLOBAL, "`random`")
+class Shuffles(StepList):
+    def sample(self, size):
+        random.shuffle([1, 2])
+        return super().sample(size)
+
+
+@fails("policy", GLOBAL, "`np.random`")
+class SeedsItselfGlobally(RandomPolicy):
+    def act(self, observation, memory, rng):
+        return super().act(observation, memory, np.random.default_rng(np.random.randint(9)))
+
+
+@fails("learner", GLOBAL, "`np.random`")
+class ExploresGlobally(Reinforce):
+    def act(self, observation):
+        np.random.random()
+        return super().act(observation)
+
+
 @fails("env", "parents are valid", "another copy", splitting=True)
 class ParentsCountFromZero(Altered):
     def alter(self, step):
@@ -141,6 +185,7 @@ class SwapsTeammates(Altered):
         return evolve(step, parent=step.parent ^ 1)
 
 
+@fails("env", GLOBAL, "`np.random`")
 @fails("env", "seeds repeat", "other results")
 class GlobalRandomness(ToyEnv):
     def reset(self, seeds):
@@ -224,6 +269,7 @@ class BonusForAll(Smoothed):
         return step.reward + 1, {}
 
 
+@fails("shaper", GLOBAL, "default_rng")
 @fails("shaper", "seeds repeat", "other rewards")
 class NoisyShaper(Smoothed):
     def shape(self, observation, step):

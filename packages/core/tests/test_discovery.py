@@ -35,6 +35,15 @@ def test_a_broken_plugin_disables_only_itself(install, samples, caplog, source):
     assert "broken_plugin" in warning
 
 
+@pytest.mark.parametrize("core", [">=7,<8", "[testing] (<0.1)", "~=9.1"])
+def test_a_plugin_for_another_core_is_refused_by_name_and_never_imported(install, caplog, core):
+    install("other_era", OFFERS.format(kind="env", name="relic", target="x:y"), core=core)
+    with pytest.raises(UsageError, match="left out: other_era"):
+        marl_core.make_env("relic")
+    assert "is written for marl-core" in caplog.text
+    assert "other_era" not in sys.modules
+
+
 def test_a_name_claimed_twice_is_an_error_when_used(install, samples):
     install("rival_plugin", OFFERS.format(kind="env", name="toy", target="x:y"))
     assert names("env").count("toy") == 2

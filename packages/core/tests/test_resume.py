@@ -2,6 +2,7 @@ import itertools
 import json
 import multiprocessing
 import os
+import resource
 import signal
 
 import pytest
@@ -207,3 +208,30 @@ def test_another_version_is_announced(tmp_path, install, samples, caplog):
     resume(tmp_path / "run", steps=301)
     assert "sample_plugin 1.0 is now 2.0" in caplog.text
     assert json.loads((tmp_path / "run/run.json").read_text())["versions"]["sample_plugin"] == "2.0"
+
+
+def test_a_missing_plugin_is_named_and_the_folder_left_alone(tmp_path, install, samples):
+    train(tmp_path / "run", env="toy")
+    before = contents(tmp_path / "run")
+    (tmp_path / "site/sample_plugin-0.dist-info/entry_points.txt").unlink()
+    with pytest.raises(UsageError, match=r"needs sample_plugin 1\.0"):
+        resume(tmp_path / "run", steps=400)
+    assert contents(tmp_path / "run") == before
+
+
+def test_a_save_that_runs_out_of_room_keeps_the_checkpoint(tmp_path):
+    for name in ("whole", "cramped"):
+        train(tmp_path / name)
+    before, limits = contents(tmp_path / "cramped"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(
+        resource.RLIMIT_FSIZE, (len(before["checkpoint.safetensors"]) // 2, limits[1])
+    )
+    try:
+        with pytest.raises(UsageError, match="could not be written"):
+            resume(tmp_path / "cramped", steps=400)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents(tmp_path / "cramped") == before
+    for name in ("whole", "cramped"):
+        resume(tmp_path / name, steps=400)
+    assert outcome(tmp_path / "cramped") == outcome(tmp_path / "whole")

@@ -53,6 +53,7 @@ QUICK = {
 class Sac:
     Settings: ClassVar[type] = SacSettings
     needs = Needs(actions="continuous", team="single", batches="transitions")
+    adapter = "joint"
     defaults: ClassVar[dict[str, Any]] = {"buffer": {"name": "replay"}}
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         QUICK,

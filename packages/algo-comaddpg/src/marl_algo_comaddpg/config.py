@@ -5,7 +5,7 @@ from typing import Any
 from attrs import frozen
 from attrs.validators import and_, deep_iterable, ge, gt, le, min_len
 
-from marl_core import setting
+from marl_core import Choice, chosen, setting
 
 _WIDTHS: tuple[Any, ...] = min_len(1), deep_iterable(and_(ge(1), le(16_384)))
 
@@ -33,6 +33,7 @@ class DdpgSettings(ReplaySettings):
     critic_hidden: tuple[int, ...] = setting((96, 96, 96), "Widths of a critic's.", *_WIDTHS)
     actor_rate: float = setting(5e-4, "Adam's, at the start.", gt(0))
     critic_rate: float = setting(2e-3, "Adam's, at the start.", gt(0))
+    target: Choice = chosen("target", "greedy", "How the next state is valued.")
     saturation_penalty: float = setting(1e-3, "On the square of an action before its tanh.", ge(0))
     noise_reversion: float = setting(0.15, "θ of the Ornstein-Uhlenbeck noise.", ge(0), le(1))
     noise: tuple[float, float] = setting(

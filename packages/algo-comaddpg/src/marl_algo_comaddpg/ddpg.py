@@ -12,7 +12,16 @@ from marl_algo_comaddpg.config import DdpgSettings
 from marl_algo_comaddpg.networks import Team
 from marl_algo_comaddpg.policy import TeamPolicy
 from marl_algo_comaddpg.replaying import Replaying
-from marl_algo_common import descend, linear, prepare_torch, restore_module, soft_update
+from marl_algo_common import (
+    Successors,
+    Target,
+    Valuer,
+    descend,
+    linear,
+    prepare_torch,
+    restore_module,
+    soft_update,
+)
 from marl_core import (
     Array,
     Buffer,
@@ -37,6 +46,7 @@ class _Batch(NamedTuple):
     next_features: Tensor  # [steps, agents, features]
     goes_on: Tensor
     weights: Tensor  # [steps]
+    source: Transitions
 
 
 class Maddpg(Replaying[Team]):
@@ -68,6 +78,8 @@ class Maddpg(Replaying[Team]):
             actor, critic = team.parameters_of(agent)
             self._actor_optimisers[agent] = self._optimiser(actor, settings.actor_rate)
             self._critic_optimisers[agent] = self._optimiser(critic, settings.critic_rate)
+        self._backup: Target = settings.target.build(context)
+        self._real = self._tensor(np.arange(team.width) < np.array(team.sizes)[:, None])
         self._noise: Array = np.zeros((context.copies * len(team.sizes), team.width))
 
     def act(self, observation: Observation) -> Array:
@@ -102,13 +114,13 @@ class Maddpg(Replaying[Team]):
         ]
 
     def _update(
-        self, agent: int, batch: _Batch, others: list[Tensor], next_actions: list[Tensor] | None
+        self, agent: int, batch: _Batch, others: list[Tensor], next_actions: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """Its critic, its actor against `others`, then its targets. Gives its errors and values."""
         settings, team, acting = self._settings, self._online, batch.acting[:, agent]
         target = batch.reward[:, agent]
-        if next_actions:
-            next_value = self._target.value(agent, batch.next_features, next_actions)
+        if next_actions is not None:
+            next_value = self._next_value(agent, batch, next_actions)
             target = losses.td_target(
                 target, batch.goes_on[:, agent], next_value, settings.discount
             )
@@ -127,12 +139,32 @@ class Maddpg(Replaying[Team]):
             soft_update(lagging, leading, settings.target_rate)
         return error.detach(), value.detach()
 
-    def _next_actions(self, batch: _Batch) -> list[Tensor] | None:
-        """The target actors'. Without a discount, nothing needs them."""
+    def _next_actions(self, batch: _Batch) -> Tensor | None:
+        """The target actors', [steps, agents, width]. Without a discount, nothing needs them."""
         if not self._settings.discount:
             return None
-        actions = self._target.actions(batch.next_features)
-        return [action * batch.goes_on[:, agent, None] for agent, action in enumerate(actions)]
+        return self._target.padded_actions(batch.next_features) * batch.goes_on[..., None]
+
+    @torch.no_grad()
+    def _next_value(self, agent: int, batch: _Batch, next_actions: Tensor) -> Tensor:
+        def valuer(team: Team) -> Valuer:
+            def values(candidates: Tensor) -> Tensor:
+                joint = candidates.flatten(0, 1)
+                actions = [joint[:, index, :size] for index, size in enumerate(team.sizes)]
+                features = batch.next_features.repeat_interleave(candidates.shape[1], dim=0)
+                return team.value(agent, features, actions).view(len(candidates), -1, 1)
+
+            return values
+
+        successors = Successors(
+            batch=batch.source,
+            greedy=next_actions,
+            free=batch.goes_on[..., None] & self._real,
+            chooser=valuer(self._online),
+            evaluator=valuer(self._target),
+            progress=self._progress,
+        )
+        return self._backup.value(successors)[0][:, 0]
 
     def _tensors(self, batch: Transitions) -> _Batch:
         def by_agent(rows: Array) -> Tensor:
@@ -149,6 +181,7 @@ class Maddpg(Replaying[Team]):
             next_features=self._online.scaled(self._tensor(after.features)),
             goes_on=by_agent(after.active & ~batch.terminated[after.copy]),
             weights=self._tensor(batch.weights),
+            source=batch,
         )
 
     def policy(self) -> TeamPolicy:
@@ -161,11 +194,12 @@ class Maddpg(Replaying[Team]):
         return TeamPolicy(team.to(prepare_torch(context)), context.spec)
 
     def state(self) -> State:
-        return super().state() | {"noise": self._noise}
+        return super().state() | {"noise": self._noise, "backup": self._backup.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._noise = state["noise"]
+        self._backup.restore(state["backup"])
 
 
 class CoMaddpg(Maddpg):

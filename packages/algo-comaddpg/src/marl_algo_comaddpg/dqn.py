@@ -44,7 +44,9 @@ class Dqn(Replaying[QNetwork]):
         self._adam = self._optimiser(list(self._online.parameters()), settings.learning_rate)
 
     def act(self, observation: Observation) -> Array:
-        greedy, _ = GreedyPolicy(self._online).act(observation, np.zeros(0), self._rng)
+        greedy, _ = GreedyPolicy(self._online, self._settings.discount).act(
+            observation, np.zeros(0), self._rng
+        )
         chance = (
             1 if self._plays_at_random else linear(*self._settings.exploration, 2 * self._progress)
         )
@@ -78,10 +80,10 @@ class Dqn(Replaying[QNetwork]):
         return {"loss/q": loss.item(), "dqn/q": q.detach().mean().item()}
 
     def policy(self) -> GreedyPolicy:
-        return GreedyPolicy(copy.deepcopy(self._online))
+        return GreedyPolicy(copy.deepcopy(self._online), self._settings.discount)
 
     @staticmethod
     def load_policy(settings: DqnSettings, context: Context, state: State) -> GreedyPolicy:
         model = QNetwork(settings, context.spec, context.seed)
         restore_module(model, state)
-        return GreedyPolicy(model.to(prepare_torch(context)))
+        return GreedyPolicy(model.to(prepare_torch(context)), settings.discount)

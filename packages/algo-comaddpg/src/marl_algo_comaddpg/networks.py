@@ -7,16 +7,12 @@ from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
 from marl_algo_comaddpg.config import DdpgSettings, DqnSettings
-from marl_algo_common import Activation, Mlp
+from marl_algo_common import Mlp, relu_mlp
 from marl_core import EnvSpec
 
 
-def relu_mlp(inputs: int, hidden: Sequence[int], outputs: int, generator: torch.Generator) -> Mlp:
-    """Its outputs start near zero."""
-    relu: list[Activation] = ["relu"] * len(hidden)
-    mlp = Mlp((inputs, *hidden, outputs), relu, generator)
-    mlp.layers[-1][0].data.mul_(0.01)
-    return mlp
+def _mlp(inputs: int, hidden: Sequence[int], outputs: int, generator: torch.Generator) -> Mlp:
+    return relu_mlp((inputs, *hidden, outputs), generator, last_gain=0.01)
 
 
 class Scaled(nn.Module):
@@ -55,9 +51,7 @@ class QNetwork(Scaled):
         super().__init__(spec)
         assert isinstance(spec.action, Discrete)
         generator = torch.Generator().manual_seed(seed)
-        self.mlp = relu_mlp(
-            spec.observation.shape[0], settings.hidden, int(spec.action.n), generator
-        )
+        self.mlp = _mlp(spec.observation.shape[0], settings.hidden, int(spec.action.n), generator)
 
     def forward(self, features: Tensor) -> Tensor:
         """[steps, features], as observed, gives [steps, actions]."""
@@ -81,8 +75,8 @@ class Team(Scaled):
         for agent in self.learners:
             size = self.sizes[agent]
             seen = team * features + sum(self.sizes) if joint else features + size
-            self.actors[str(agent)] = relu_mlp(features, settings.actor_hidden, size, generator)
-            self.critics[str(agent)] = relu_mlp(seen, settings.critic_hidden, 1, generator)
+            self.actors[str(agent)] = _mlp(features, settings.actor_hidden, size, generator)
+            self.critics[str(agent)] = _mlp(seen, settings.critic_hidden, 1, generator)
 
     def parameters_of(self, agent: int) -> tuple[list[Tensor], list[Tensor]]:
         """Its actor's, and its critic's."""
@@ -95,8 +89,13 @@ class Team(Scaled):
         output: Tensor = self.actors[str(agent)](features[:, agent])
         return output
 
-    def actions(self, features: Tensor) -> list[Tensor]:
-        return [self.intent(agent, features).tanh() for agent in range(len(self.sizes))]
+    def padded_actions(self, features: Tensor) -> Tensor:
+        """[steps, agents, width]."""
+        padded = [
+            nn.functional.pad(self.intent(agent, features).tanh(), (0, self.width - size))
+            for agent, size in enumerate(self.sizes)
+        ]
+        return torch.stack(padded, dim=1)
 
     def value(
         self, agent: int, features: Tensor, actions: list[Tensor], frozen: bool = False

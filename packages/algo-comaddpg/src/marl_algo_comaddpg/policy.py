@@ -32,10 +32,7 @@ class TeamPolicy:
 
     def output(self, features: Tensor) -> Tensor:
         """[rows, features] gives [rows, dimensions], padded with zeros."""
-        model = self.model
-        actions = model.actions(model.scaled(features))
-        padded = [torch.nn.functional.pad(a, (0, model.width - a.shape[1])) for a in actions]
-        return torch.stack(padded, dim=1).flatten(0, 1)
+        return self.model.padded_actions(self.model.scaled(features)).flatten(0, 1)
 
     def state(self) -> State:
         return module_state(self.model)
@@ -44,16 +41,23 @@ class TeamPolicy:
 class GreedyPolicy:
     memory_size = 0
 
-    def __init__(self, model: QNetwork) -> None:
+    def __init__(self, model: QNetwork, discount: float) -> None:
         self.model = self.output = model
+        self.discount = discount
 
     @torch.no_grad()
+    def _values(self, observation: Observation) -> Array:
+        q = self.model(features_for(self.model, observation)).cpu()
+        mask = None if observation.mask is None else torch.from_numpy(observation.mask)
+        return masked(q, mask).numpy()
+
     def act(
         self, observation: Observation, memory: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        q = self.model(features_for(self.model, observation)).cpu()
-        mask = None if observation.mask is None else torch.from_numpy(observation.mask)
-        return masked(q, mask).argmax(dim=1).numpy(), memory
+        return self._values(observation).argmax(axis=1), memory
+
+    def predict(self, observation: Observation, memory: Array) -> Array:
+        return np.asarray(self._values(observation).max(axis=1))
 
     def state(self) -> State:
         return module_state(self.model)

@@ -6,10 +6,11 @@ from .device import prepare_torch
 from .exporting import export
 from .masks import masked
 from .memory import require_memory
-from .networks import Activation, Mlp, soft_update
+from .networks import Activation, Mlp, relu_mlp, soft_update
 from .normaliser import Normaliser
 from .replay import Replay
 from .ring import Ring
+from .targets import Successors, Target, Valuer
 from .torch_state import module_state, optimiser_state, restore_module, restore_optimiser
 
 __all__ = [
@@ -19,6 +20,9 @@ __all__ = [
     "Normaliser",
     "Replay",
     "Ring",
+    "Successors",
+    "Target",
+    "Valuer",
     "dense",
     "descend",
     "export",
@@ -28,6 +32,7 @@ __all__ = [
     "optimiser_state",
     "pieces",
     "prepare_torch",
+    "relu_mlp",
     "require_memory",
     "restore_module",
     "restore_optimiser",

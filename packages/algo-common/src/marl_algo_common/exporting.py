@@ -22,7 +22,7 @@ class _Acting(nn.Module):
     """Wraps a policy that has a `model`, and an `output` of [rows, features].
 
     That gives scores of discrete actions, or continuous ones in [−1, 1]. A recurrent policy's
-    also takes the memory, and gives the next.
+    also takes the memory and any mask, and gives the next memory.
     """
 
     def __init__(self, policy: Any, spec: EnvSpec) -> None:
@@ -42,7 +42,9 @@ class _Acting(nn.Module):
         if memory is None:
             output = self._output(rows)
         else:
-            output, next_memory = self._output(rows, memory.flatten(0, -2))
+            output, next_memory = self._output(
+                rows, memory.flatten(0, -2), None if mask is None else mask.flatten(0, -2)
+            )
             kept.append(next_memory.view(memory.shape))
         output = output.view(*observation.shape[:-1], -1)
         if not self._scale:

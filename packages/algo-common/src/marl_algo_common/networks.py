@@ -48,6 +48,14 @@ class Mlp(nn.Module):
         return dense(x, *layers[-1])
 
 
+def relu_mlp(sizes: Sequence[int], generator: torch.Generator, last_gain: float = 1.0) -> Mlp:
+    """With a small `last_gain`, its outputs start near zero."""
+    relu: list[Activation] = ["relu"] * (len(sizes) - 2)
+    mlp = Mlp(sizes, relu, generator)
+    mlp.layers[-1][0].data.mul_(last_gain)
+    return mlp
+
+
 @torch.no_grad()
 def soft_update(targets: list[Tensor], sources: list[Tensor], rate: float) -> None:
     """θ_target ← (1 − τ) θ_target + τ θ."""

@@ -49,7 +49,7 @@ class Ppo:
     """A subclass brings its own network by overriding `make_model`."""
 
     Settings: ClassVar[type] = PpoSettings
-    needs = Needs(batches="rollouts")
+    needs = Needs(fixed_sizes=True, batches="rollouts")  # it would be blind to the others
     defaults: ClassVar[dict[str, Any]] = {"buffer": {"name": "rollout"}, "copies": 8}
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         {
@@ -217,7 +217,7 @@ class Ppo:
 class Mappo(Ppo):
     """PPO whose critic sees the whole team."""
 
-    needs = Needs(team="fixed", batches="rollouts")
+    needs = Needs(team="fixed", fixed_sizes=True, batches="rollouts")
 
     @staticmethod
     def make_model(settings: PpoSettings, spec: EnvSpec, generator: torch.Generator) -> Model:

@@ -1,8 +1,9 @@
 from .agent import Agent, load_agent
 from .archive import replacing, require_new, writing
-from .assembly import make_env
+from .assembly import closing, make_env
 from .catalogue import describe
-from .config import RunConfig
+from .columns import from_columns, to_columns
+from .config import Choice, RunConfig, chosen
 from .contracts import (
     Array,
     Buffer,
@@ -37,7 +38,9 @@ from .hooks import Chart, hookimpl
 from .layers import merged, overridden, parse_overrides, read_toml
 from .needs import Needs
 from .options import Count, Json, Overrides, print_json, whole
+from .pairs import matrix
 from .policy_files import PolicyFile, load_policy, read_policy
+from .scaffolding import new_plugin
 from .scoring import evaluate
 from .seeds import TRAINING_SEEDS
 from .settings import NoSettings, setting, structure
@@ -62,6 +65,7 @@ __all__ = [
     "Buffer",
     "CannotDrawError",
     "Chart",
+    "Choice",
     "Component",
     "Context",
     "Count",
@@ -97,16 +101,21 @@ __all__ = [
     "Wrapper",
     "as_transition",
     "check_actions",
+    "chosen",
+    "closing",
     "describe",
     "evaluate",
+    "from_columns",
     "hookimpl",
     "list_charts",
     "list_components",
     "load_agent",
     "load_policy",
     "make_env",
+    "matrix",
     "merged",
     "missing_extra",
+    "new_plugin",
     "overridden",
     "parse_overrides",
     "plan",
@@ -127,6 +136,7 @@ __all__ = [
     "suggestion",
     "take_copies",
     "team_table",
+    "to_columns",
     "whole",
     "writing",
 ]

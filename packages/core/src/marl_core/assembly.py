@@ -1,5 +1,6 @@
 """Building a run's components, and refusing those that don't fit together."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -13,6 +14,8 @@ from marl_core.discovery import Registry
 from marl_core.errors import UsageError
 from marl_core.needs import needs_of
 from marl_core.seeds import derive_seed
+
+log = logging.getLogger(__name__)
 
 
 @frozen(kw_only=True)
@@ -40,7 +43,7 @@ def build_env(registry: Registry, choice: Choice, wrappers: Sequence[Choice], co
         )
     env: Env = choice.build(copies)
     for wrapper in wrappers:
-        require_fit(registry, wrapper, choice.name, env.spec)
+        require_fit(registry, wrapper, choice.name, env)
         env = wrapper.build(env)
     return env
 
@@ -57,13 +60,18 @@ def closing(*envs: Env) -> Iterator[None]:
 
 def assemble(registry: Registry, config: RunConfig) -> Parts:
     env = build_env(registry, config.env, config.wrappers, config.copies)
+    if adapter := adapter_for(registry, config.learner.cls, env):
+        log.warning(
+            "%s acts through the wrapper '%s'.", config.learner.label.capitalize(), adapter.name
+        )
+        env, config = adapter.build(env), evolve(config, wrappers=(*config.wrappers, adapter))
     shapers = config.shapers
     if shapers is None:
         default = env.spec.shaper
         shapers = (Choice.resolve(registry, "shaper", {"name": default}),) if default else ()
-    for choice in (config.learner, config.buffer, *shapers):
+    for choice in (*config.learner.with_parts(), config.buffer, *shapers):
         if choice:
-            require_fit(registry, choice, config.env.name, env.spec)
+            require_fit(registry, choice, config.env.name, env)
     _require_buffer(registry, config.learner, config.buffer)
     eval_copies = min(config.eval.copies, config.eval.episodes)
     eval_env = build_env(registry, config.eval_env, config.wrappers, eval_copies)
@@ -84,10 +92,32 @@ def assemble(registry: Registry, config: RunConfig) -> Parts:
         config=evolve(config, shapers=shapers),
         env=env,
         eval_env=eval_env,
-        shapers=tuple(s.build(context(f"shaper {i}")) for i, s in enumerate(shapers)),
+        shapers=build_shapers(shapers, context),
         buffer=buffer,
         learner=config.learner.build(context("learner"), buffer),
     )
+
+
+def adapter_for(registry: Registry, learner: type, env: Env) -> Choice | None:
+    """The wrapper that a learner names as its `adapter`, if it makes this environment fit."""
+    name, needs = getattr(learner, "adapter", None), needs_of(learner)
+    if name is None or not needs.unmet_by(env.spec):
+        return None
+    adapter = Choice.resolve(registry, "wrapper", {"name": name})
+    if needs_of(adapter.cls).unmet_by(env.spec) or needs.unmet_by(adapter.build(env).spec):
+        return None
+    return adapter
+
+
+def unmet_needs(registry: Registry, cls: type, env: Env) -> list[str]:
+    """What a component lacks here, even through its adapter."""
+    return [] if adapter_for(registry, cls, env) else needs_of(cls).unmet_by(env.spec)
+
+
+def build_shapers(
+    choices: Sequence[Choice], context: Callable[[str], Context]
+) -> tuple[RewardShaper, ...]:
+    return tuple(choice.build(context(f"shaper {i}")) for i, choice in enumerate(choices))
 
 
 def installed(registry: Registry, kind: str, fits: Callable[[Any], bool]) -> list[str]:
@@ -103,10 +133,10 @@ def installed(registry: Registry, kind: str, fits: Callable[[Any], bool]) -> lis
     return sorted(names)
 
 
-def require_fit(registry: Registry, choice: Choice, env_name: str, spec: EnvSpec) -> None:
-    if unmet := needs_of(choice.cls).unmet_by(spec):
+def require_fit(registry: Registry, choice: Choice, env_name: str, env: Env) -> None:
+    if unmet := needs_of(choice.cls).unmet_by(env.spec):
         kind = choice.component.kind
-        others = installed(registry, kind, lambda cls: not needs_of(cls).unmet_by(spec))
+        others = installed(registry, kind, lambda cls: not unmet_needs(registry, cls, env))
         raise UsageError(
             f"The {kind} '{choice.name}' doesn't fit '{env_name}': "
             f"it needs {'; '.join(unmet)}. {_alternatives(kind, others)}"

@@ -6,9 +6,9 @@ from typing import Any
 
 import attrs
 
-from marl_core.assembly import installed
+from marl_core.assembly import build_env, closing, installed, unmet_needs
 from marl_core.config import Choice
-from marl_core.contracts import EnvSpec
+from marl_core.contracts import Env, EnvSpec
 from marl_core.discovery import Component, Registry
 from marl_core.errors import UsageError
 from marl_core.needs import needs_of
@@ -39,12 +39,13 @@ def describe(name: str, kind: str | None = None) -> dict[str, Any]:
         }
     if name == component.name and component.is_family:
         return about | {"examples": list(component.examples)}
-    spec = _spec_of(registry, name)
-    pairs = {
-        kind: installed(registry, kind, lambda cls: not needs_of(cls).unmet_by(spec))
-        for kind in _USERS_OF_ENVS
-    }
-    return about | {"spec": _spec_in_words(spec), "pairs_with": pairs}
+    env = _env_of(registry, name)
+    with closing(env):
+        pairs = {
+            kind: installed(registry, kind, lambda cls: not unmet_needs(registry, cls, env))
+            for kind in _USERS_OF_ENVS
+        }
+    return about | {"spec": _spec_in_words(env.spec), "pairs_with": pairs}
 
 
 def _settings(cls: Any) -> list[dict[str, Any]]:
@@ -64,9 +65,8 @@ def _settings(cls: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _spec_of(registry: Registry, env_name: str) -> EnvSpec:
-    spec: EnvSpec = Choice.resolve(registry, "env", {"name": env_name}).build(1).spec
-    return spec
+def _env_of(registry: Registry, name: str) -> Env:
+    return build_env(registry, Choice.resolve(registry, "env", {"name": name}), (), 1)
 
 
 def _spec_in_words(spec: EnvSpec) -> dict[str, Any]:
@@ -89,8 +89,9 @@ def _partners(registry: Registry, component: Component) -> dict[str, list[str]]:
     envs = []
     for env in registry.of_kind("env"):
         for name in env.instances:
-            with suppress(UsageError):  # one that can't be built here pairs with nothing
-                envs += [] if needs.unmet_by(_spec_of(registry, name)) else [name]
+            # One that can't be built here pairs with nothing.
+            with suppress(UsageError), closing(world := _env_of(registry, name)):
+                envs += [] if unmet_needs(registry, target, world) else [name]
     partners = {"env": envs}
     if component.kind == "learner":
         partners["buffer"] = installed(registry, "buffer", lambda cls: cls.kind == needs.batches)

@@ -41,7 +41,8 @@ class Choice:
         values = dict(table)
         name = values.pop("name")
         component = registry.find(kind, name)
-        return cls(name, structure(settings_class(component.load()), values, section), component)
+        settings = structure(settings_class(component.load()), values, section, registry)
+        return cls(name, settings, component)
 
     @property
     def label(self) -> str:
@@ -58,6 +59,24 @@ class Choice:
 
     def to_table(self) -> Layer:
         return {"name": self.name, **unstructure(self.settings)}
+
+    def with_parts(self) -> list["Choice"]:
+        """Itself, and the components that its settings name."""
+        values = attrs.asdict(self.settings, recurse=False).values()
+        return [self, *(c for v in values if isinstance(v, Choice) for c in v.with_parts())]
+
+
+def chosen(kind: str, default: str, doc: str) -> Choice:
+    """A setting that names a component of any kind, in a table with that one's own settings."""
+
+    def resolve(given: object, section: str, registry: Registry | None = None) -> Choice:
+        table = {"name": default, **(given if isinstance(given, Mapping) else {"name": given})}
+        return Choice.resolve(registry or Registry(), kind, table, section)
+
+    choice: Choice = field(
+        factory=lambda: resolve({}, kind), metadata={"doc": doc, "resolve": resolve}
+    )
+    return choice
 
 
 @frozen(kw_only=True)
@@ -140,7 +159,7 @@ class RunConfig(LoopConfig):
     @property
     def choices(self) -> list[Choice]:
         every = (self.env, *self.wrappers, *(self.shapers or ()), self.learner, self.buffer)
-        return [choice for choice in every if choice]
+        return [part for choice in every if choice for part in choice.with_parts()]
 
     def to_layer(self) -> Layer:
         """What `config.toml` holds."""

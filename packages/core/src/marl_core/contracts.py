@@ -41,6 +41,7 @@ class EnvSpec:
     shared: Mapping[str, tuple[int | None, ...]] = field(factory=dict)  # None: axis varies
     edge_features: int | None = None  # None: no edges
     horizon: int | None = None  # no episode has more steps. Without it, any may be cut off
+    time_limit: bool = True  # the horizon cuts episodes off; False if it is the task's own end
     signals: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()  # core adds "return" (all rows' rewards) and "length"
     score: str = "return"  # the metric that picks the best policy

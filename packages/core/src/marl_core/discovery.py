@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 
 from marl_core.errors import UsageError, suggestion
 from marl_core.hooks import PROJECT, Chart, Hooks
+from marl_core.versions import core_version, unmet_core_range
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +80,7 @@ class Registry:
         self._manager = pluggy.PluginManager(PROJECT)
         self._manager.add_hookspecs(Hooks)
         self._failed_hooks: set[tuple[str, str]] = set()
+        self._left_out: list[str] = []
         self._local: dict[str, type] = {}
         for entry in sorted(metadata.entry_points(group=PROJECT), key=lambda e: e.value):
             self._register(entry)
@@ -90,6 +92,16 @@ class Registry:
         about = entry.dist.metadata
         package, version = about["Name"], about["Version"]
         label = f"{entry.name} ({package})"
+        if wanted := unmet_core_range(about.get_all("Requires-Dist") or ()):
+            self._left_out.append(package)
+            log.warning(
+                "The plugin %s was left out: it is written for marl-core%s, and this is %s. "
+                "Install a version of it that fits.",
+                label,
+                wanted,
+                core_version(),
+            )
+            return
         try:
             plugin = entry.load()
             self._manager.register(plugin, label)
@@ -100,6 +112,7 @@ class Registry:
             ]
         except (Exception, SystemExit) as error:
             self._manager.unregister(name=label)
+            self._left_out.append(package)
             log.warning("The plugin %s is broken and was left out: %s", label, _brief(error))
 
     def name_of(self, component: str | type) -> str:
@@ -161,6 +174,8 @@ class Registry:
                 for c in candidates
                 if c.is_family
             )
+        if self._left_out:
+            hint += f" It may belong to a plugin that was left out: {', '.join(self._left_out)}."
         return UsageError(f"No {kind} named '{name}' is installed. {hint}")
 
     def notify(self, hook: str, **arguments: object) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -11,7 +11,7 @@ from attrs import frozen
 
 if TYPE_CHECKING:
     from marl_core.config import RunConfig
-    from marl_core.contracts import Env, Policy, Stats
+    from marl_core.contracts import Env, Policy, RewardShaper, Stats
     from marl_core.discovery import Component
     from marl_core.folder import RunResult
 
@@ -44,11 +44,17 @@ class Hooks(Protocol):
 
     @hookspec
     def marl_evaluation(
-        self, folder: Path, step: int, policy: Policy, make_env: Callable[[int], Env]
+        self,
+        folder: Path,
+        step: int,
+        policy: Policy,
+        make_env: Callable[[int], Env],
+        make_shapers: Callable[[int], Sequence[RewardShaper]],
     ) -> Stats | None:
         """A policy was evaluated. What this returns is logged beside the scores.
 
-        `make_env(copies)` builds an evaluation environment for the hook's own use.
+        `make_env(copies)` builds an evaluation environment for the hook's own use, and
+        `make_shapers(copies)` new shapers like those that the learner is paid through.
         """
 
     @hookspec

@@ -9,9 +9,9 @@ from pathlib import Path
 import attrs
 
 from marl_core import archive, folder
-from marl_core.assembly import Parts, build_env
+from marl_core.assembly import Parts, build_env, build_shapers
 from marl_core.config import imports_module
-from marl_core.contracts import Policy, State
+from marl_core.contracts import Context, Policy, State
 from marl_core.discovery import Registry
 from marl_core.errors import NonFiniteError
 from marl_core.evaluation import play
@@ -41,7 +41,9 @@ class Loop:
     ) -> None:
         self._registry, self._parts, self._path = registry, parts, path
         self._config = parts.config
-        self._versions = versions_of(choice.component.package for choice in parts.config.choices)
+        components = [choice.component for choice in parts.config.choices]
+        self._plugins = {c.package: c.version for c in components if c.package}
+        self._versions = versions_of(self._plugins)
         self._trainer = Trainer(parts)
         self._metrics = MetricsLog(path, checkpoint["metrics"] if checkpoint else None)
         self._scores = _Scores(**checkpoint["scores"]) if checkpoint else _Scores()
@@ -128,6 +130,9 @@ class Loop:
             step=self._trainer.step,
             policy=policy,
             make_env=partial(build_env, self._registry, config.eval_env, config.wrappers),
+            make_shapers=lambda copies: build_shapers(
+                config.shapers or (), lambda _: Context(spec=spec, copies=copies)
+            ),
         )
         return values | {k: v for k, v in extra.items() if k not in values and math.isfinite(v)}
 
@@ -155,6 +160,7 @@ class Loop:
             "metrics": self._metrics.position(),
             "reported": self._reported,
             "seconds": seconds,
+            "plugins": self._plugins,
             "versions": self._versions,
         }
         archive.write_state(path / folder.CHECKPOINT, "checkpoint", checkpoint)

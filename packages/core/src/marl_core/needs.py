@@ -16,7 +16,8 @@ class Needs:
     team: Literal["single", "fixed"] | None = None
     signals: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()
-    edges: bool = False
+    edges: bool | None = None  # False where they could not even be stored
+    fixed_sizes: bool = False  # no shared array changes in size
     batches: BatchKind | None = None  # the kind of buffer that a learner draws from
     lockstep: bool = False  # finished copies wait, and all reset together
 
@@ -36,6 +37,11 @@ class Needs:
         unmet += [f"the shared array '{name}'" for name in self.shared if name not in spec.shared]
         if self.edges and spec.edge_features is None:
             unmet.append("edges between agents")
+        varying = [name for name, shape in spec.shared.items() if None in shape]
+        if self.fixed_sizes and varying:
+            unmet.append(f"shared arrays of fixed sizes, but '{varying[0]}' varies")
+        if self.edges is False and spec.edge_features is not None:
+            unmet.append("agents without edges between them")
         return unmet
 
     def phrases(self) -> list[str]:
@@ -46,6 +52,7 @@ class Needs:
             *(f"the signal '{name}'" for name in self.signals),
             *(f"the shared array '{name}'" for name in self.shared),
             "edges between agents" if self.edges else None,
+            "shared arrays of fixed sizes" if self.fixed_sizes else None,
             self.batches and f"a buffer of {self.batches}",
             "copies in lockstep" if self.lockstep else None,
         ]

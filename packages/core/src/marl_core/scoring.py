@@ -89,7 +89,7 @@ def evaluate(
         actor = evolve(file, learner=layer["learner"]).build(registry, device)
     else:
         heuristic = Choice.resolve(registry, "policy", layer["policy"])
-        require_fit(registry, heuristic, env_choice.name, world.spec)
+        require_fit(registry, heuristic, env_choice.name, world)
         privileged = getattr(heuristic.cls, "privileged", False)
         context = Context(spec=world.spec, copies=copies, seed=options.seed, device=device)
         actor = heuristic.build(context, world) if privileged else heuristic.build(context)

@@ -30,7 +30,7 @@ def settings_class(component: object) -> type:
     return getattr(component, "Settings", NoSettings)
 
 
-def structure(cls: type[T], values: object, section: str) -> T:
+def structure(cls: type[T], values: object, section: str, registry: object = None) -> T:
     """Build a settings class. `section` is where the values stand, such as "learner"."""
     prefix = f"{section}." if section else ""
     if not isinstance(values, Mapping):
@@ -43,7 +43,10 @@ def structure(cls: type[T], values: object, section: str) -> T:
             if "kwargs" in fields:
                 hint += f" A keyword argument is written {prefix}kwargs.{key}."
             raise UsageError(f"There is no setting '{prefix}{key}'. {hint}")
-        converted[key] = _convert(value, fields[key].type, prefix + key)
+        if resolve := fields[key].metadata.get("resolve"):  # it is `chosen`
+            converted[key] = resolve(value, prefix + key, registry)
+        else:
+            converted[key] = _convert(value, fields[key].type, prefix + key)
     for key, field in fields.items():
         if key not in converted and field.default is attrs.NOTHING:
             raise UsageError(f"The setting '{prefix}{key}' has no default. Give it a value.")
@@ -56,6 +59,8 @@ def structure(cls: type[T], values: object, section: str) -> T:
 
 def unstructure(value: Any) -> Any:
     """Settings as plain data. TOML has no null, so what is None is left out."""
+    if hasattr(value, "to_table"):  # a chosen component
+        return value.to_table()
     if attrs.has(type(value)):
         value = attrs.asdict(value, recurse=False)
     if isinstance(value, Mapping):

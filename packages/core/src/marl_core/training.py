@@ -134,6 +134,7 @@ def resume(
         folder.read_summary(path)
     with folder.locked(path):
         checkpoint = folder.read_checkpoint(path)
+        _require_plugins(registry, checkpoint["plugins"])
         stored_env = checkpoint["config"]["env"]["name"]
         if env is None:
             refuse_unasked_import(registry, stored_env)
@@ -231,6 +232,15 @@ def _extended(layer: Layer, steps: int | None) -> Layer:
             f"--steps is the run's new total, so it must be above its {layer['steps']:,}."
         )
     return layer | {"steps": steps, "extended_from": [*layer["extended_from"], layer["steps"]]}
+
+
+def _require_plugins(registry: Registry, stored: Mapping[str, str]) -> None:
+    working = {component.package for component in registry.components}
+    if missing := [f"{name} {version}" for name, version in stored.items() if name not in working]:
+        raise UsageError(
+            f"This run needs {' and '.join(missing)}, which is not installed or was left out. "
+            "Install it, and resume again; nothing was changed."
+        )
 
 
 def _warn_of_other_versions(stored: Mapping[str, str], config: RunConfig) -> None:

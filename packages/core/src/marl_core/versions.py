@@ -1,10 +1,26 @@
-"""The versions that a run's results depend on."""
+"""The versions that a run's results depend on, and the range of core that a plugin needs."""
 
 import platform
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
+
+from packaging.specifiers import SpecifierSet
+
+_NEEDS_CORE = re.compile(r"marl[-_.]core(?:\[.*\])?[ (]*([<>=!~][^;)]*)\)?", re.IGNORECASE)
+
+
+@cache
+def core_version() -> str:
+    return metadata.version("marl-core")
+
+
+def unmet_core_range(requirements: Iterable[str]) -> str | None:
+    """pip only warns of such a conflict, and `--no-deps` doesn't even do that."""
+    ranges = (match[1] for line in requirements if (match := _NEEDS_CORE.fullmatch(line)))
+    return next((r for r in ranges if not SpecifierSet(r).contains(core_version(), True)), None)
 
 
 def versions_of(packages: Iterable[str]) -> dict[str, str]:

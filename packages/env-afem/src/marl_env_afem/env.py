@@ -95,6 +95,7 @@ class AfemEnv:
             team=None,
             edge_features=1,
             horizon=settings.horizon,
+            time_limit=False,  # the step is observed, so nothing follows the last
             signals=(*SIGNALS, "residual") if settings.features == "improved" else SIGNALS,
             metrics=METRICS,
             score="trade_off",
@@ -149,7 +150,7 @@ class AfemEnv:
             observation=after,
             parent=parent,
             reward=local_rewards(signals, before, parent),
-            terminated=before.running & ~after.running,  # the step is observed, so nothing follows
+            terminated=before.running & ~after.running,
             truncated=np.zeros_like(after.running),
             signals=signals,
             metrics=dict(zip(METRICS, (elements, *totals, trade_off), strict=True)),

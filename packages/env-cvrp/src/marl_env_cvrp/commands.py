@@ -69,9 +69,7 @@ def _summary(solved: Solved) -> str:
 
 
 @app.command
-def verify(
-    instance: Path, solution: Path, /, *, rounding: Round = None, json: Json = False
-) -> None:
+def verify(instance: Path, solution: Path, /, *, rounding: Round = None, json: Json = False) -> int:
     """Recompute a solution's cost and feasibility. The exit status is 1 if either is wrong.
 
     Args:
@@ -89,5 +87,4 @@ def verify(
             print("  It has no 'Cost' line, so only its feasibility was checked.")
         for fault in verdict.faults:
             print(f"  {fault}")
-    if not verdict.valid:
-        raise SystemExit(1)
+    return 0 if verdict.valid else 1

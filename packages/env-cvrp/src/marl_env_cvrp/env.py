@@ -91,6 +91,7 @@ class CvrpEnv:
             masked=True,
             shared=SHARED,
             horizon=horizon(largest, settings.regret),
+            time_limit=False,
             metrics=METRICS,
             score="cost",
             lower_is_better=("cost", "mean_cost"),

@@ -1,13 +1,19 @@
 """Registration, and what is done as runs go on. Heavy modules load only when they are needed."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import marl_experiments
-from marl_core import Component, RunResult, hookimpl
+from marl_core import Component, hookimpl
 from marl_experiments import tensorboard
+
+if TYPE_CHECKING:
+    from marl_core import RunResult
 
 REPORT = "report.html"
 _COMMANDS = {

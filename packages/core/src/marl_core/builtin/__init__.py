@@ -13,6 +13,9 @@ def marl_components() -> list[Component]:
             "Legal actions, drawn uniformly",
         ),
         Component("shaper", "scale", f"{__name__}.scale:Scale", "Rewards times a factor"),
+        Component(
+            "shaper", "team", f"{__name__}.team:TeamReward", "Each agent is paid its team's reward"
+        ),
         Component("wrapper", "joint", f"{__name__}.joint:Joint", "A fixed team as one agent"),
         Component(
             "wrapper",

@@ -23,6 +23,8 @@ _COMMANDS: dict[str, Callable[..., int | None]] = {
     "resume": commands.resume,
     "eval": commands.evaluate,
     "check": commands.check,
+    "matrix": commands.matrix,
+    "new": commands.new,
 }
 
 

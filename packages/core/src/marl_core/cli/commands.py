@@ -180,6 +180,33 @@ def check(*names: str, overrides: Overrides = (), json: Json = False) -> int:
     return 1 if failed else 0
 
 
+def matrix(*, env: list[str] | None = None, overrides: Overrides = (), json: Json = False) -> None:
+    """Show which environments and learners fit, and why the others don't.
+
+    Args:
+        env: Only this one, such as gym:Hopper-v5. Can be repeated.
+        overrides: A setting of it, such as env.kwargs.N=4. Can be repeated.
+    """
+    with _stray_output_aside():
+        pairs = marl_core.matrix(env or (), parse_overrides(overrides))
+    print_json(pairs) if json else output.show_pairs(pairs)
+
+
+def new(kind: str, name: str, /, *, out: Path | None = None, json: Json = False) -> None:
+    """Start a plugin: a small package that installs, passes `check` and trains.
+
+    Args:
+        kind: env, learner, buffer or shaper.
+        name: What users will call it, such as my-maze.
+        out: A new folder for the package; NAME by default.
+    """
+    folder = marl_core.new_plugin(kind, name, out)
+    if json:
+        print_json({"kind": kind, "name": name, "folder": folder})
+    else:
+        output.show_new_plugin(name, folder)
+
+
 def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
     try:
         with _stray_output_aside():

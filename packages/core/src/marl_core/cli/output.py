@@ -99,6 +99,29 @@ def show_finding(finding: Mapping[str, Any]) -> None:
         stdout.print(f"       {line}")
 
 
+def show_pairs(pairs: Sequence[Mapping[str, Any]]) -> None:
+    if not pairs:
+        stdout.print("There is no pair. Install an environment and a learner.")
+    verdicts: dict[str, dict[str, list[str]]] = {}
+    for pair in sorted(pairs, key=lambda pair: (pair["env"], not pair["fits"])):
+        verdict = pair["reason"] or "fits" + f" through '{pair['wrapper']}'" * bool(pair["wrapper"])
+        verdicts.setdefault(pair["env"], {}).setdefault(verdict, []).append(pair["learner"])
+    for env, learners in verdicts.items():
+        stdout.print(env, style="bold")
+        for verdict, names in learners.items():
+            fits = verdict.startswith("fits")
+            stdout.print(
+                f"  {'+' if fits else '-'} {', '.join(names)}: {verdict}",
+                style=None if fits else "dim",
+            )
+
+
+def show_new_plugin(name: str, folder: Path) -> None:
+    place = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder}")
+    stdout.print(f"Wrote {folder}; its README says what to change. Next:")
+    stdout.print(f"  pip install -e {place}\n  marl-core check {name}")
+
+
 def _show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=None, pad_edge=False)
     for header in headers:

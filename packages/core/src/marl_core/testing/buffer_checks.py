@@ -9,7 +9,15 @@ from attrs import evolve
 
 from marl_core.contracts import Buffer, Episodes, Rollouts, Transition, Transitions
 from marl_core.tables import as_transition, rows_of, select_copy
-from marl_core.testing.cases import Case, Subject, require, require_same, through_disk, unchanged
+from marl_core.testing.cases import (
+    Case,
+    Subject,
+    leaving_global_generators,
+    require,
+    require_same,
+    through_disk,
+    unchanged,
+)
 from marl_core.testing.playing import play
 from marl_core.testing.table_checks import require_array, require_valid_table
 
@@ -87,12 +95,20 @@ def batches_hold_what_was_added(subject: Subject, case: Case) -> None:
     transitions, buffer, _ = _prepare(subject, case)
     added = {s["observation"].features.tobytes(): s for table in transitions for s in _steps(table)}
     for batch in _use(buffer, deepcopy(transitions)):
-        require(batch.observation.running.all(), "A batch holds a copy that was only waiting.")
+        require(
+            batch.observation.running.all(),
+            "A batch holds a copy that was only waiting. Store only where `observation.running`.",
+        )
         steps = list(_steps(batch))
         for step in steps:
             original = added.get(step["observation"].features.tobytes())
             require(original, "A batch holds a step that no running copy took.")
-            require_same(original, step, "A step came back changed.")
+            require_same(
+                original,
+                step,
+                "A step came back changed. Keep each with its own next observation, "
+                "which after an ending is not the next step's first.",
+            )
         if isinstance(batch, Episodes):
             _require_whole_episodes(batch, steps, added)
 
@@ -109,7 +125,11 @@ def _require_whole_episodes(
         else:
             whole = features == steps[index - 1]["next_observation"].features.tobytes()
         ended = bool(step["terminated"] or step["truncated"])
-        require(whole and ended == (index in ends), "An episode is partial, or mixed with another.")
+        require(
+            whole and ended == (index in ends),
+            "An episode is partial, or mixed with another. Gather each copy's steps apart, and "
+            "close an episode when it is `terminated` or `truncated`.",
+        )
 
 
 def seeds_repeat(subject: Subject, case: Case) -> None:
@@ -144,6 +164,7 @@ def state_restores_exactly(subject: Subject, case: Case) -> None:
 CHECKS = (
     specs_hold,
     batches_hold_what_was_added,
+    leaving_global_generators(specs_hold),
     seeds_repeat,
     inputs_are_not_mutated,
     state_restores_exactly,

@@ -1,6 +1,8 @@
 """What every check works with: a subject, a generated case, and ways to compare results."""
 
 import json
+import random
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -48,6 +50,44 @@ class Case:
 
 
 Check = Callable[[Subject, Case], None]
+
+ONCE: set[Check] = set()
+
+
+def once(check: Check) -> Check:
+    """It is too slow for generated cases, and gets only a long one."""
+    ONCE.add(check)
+    return check
+
+
+def leaving_global_generators(use: Check) -> Check:
+    """A check that using the component draws nothing from a generator that the process shares."""
+
+    def global_generators_are_left_alone(subject: Subject, case: Case) -> None:
+        case = attrs.evolve(case, steps=min(case.steps, 50))
+        use(subject, case)  # what it imports at first use may seed them
+        random.random(), np.random.random()  # so that seeding them again shows too
+        before = _global_states()
+        use(subject, case)
+        for name, state in _global_states().items():
+            require(
+                state == before[name],
+                f"It seeds or draws from the global generator of {name}, which no checkpoint "
+                "holds. Make your own from the seed that you are given: np.random.default_rng(seed).",
+            )
+
+    return once(global_generators_are_left_alone)
+
+
+def _global_states() -> dict[str, object]:
+    legacy: Any = np.random.get_state()
+    states: dict[str, object] = {
+        "`random`": random.getstate(),
+        "`np.random`": (legacy[1].tobytes(), legacy[2]),
+    }
+    if torch := sys.modules.get("torch"):
+        states["torch"] = torch.get_rng_state().numpy().tobytes()
+    return states
 
 
 def require(condition: object, problem: str) -> None:

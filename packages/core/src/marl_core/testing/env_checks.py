@@ -9,11 +9,13 @@ from gymnasium.spaces import Discrete
 
 from marl_core.contracts import Array, EnvSpec, Observation
 from marl_core.errors import IllegalActionError
-from marl_core.tables import select_copy
+from marl_core.tables import random_actions, select_copy
 from marl_core.testing.cases import (
     Case,
     ContractError,
     Subject,
+    leaving_global_generators,
+    once,
     require,
     require_same,
     through_disk,
@@ -21,6 +23,8 @@ from marl_core.testing.cases import (
 )
 from marl_core.testing.playing import alone, play, replay
 from marl_core.testing.table_checks import require_array, require_valid_step, require_valid_table
+
+_MANY, _SEVERAL = 12, 4
 
 
 def legal_actions_never_crash(subject: Subject, case: Case) -> None:
@@ -58,7 +62,29 @@ def ended_copies_wait(subject: Subject, case: Case) -> None:
         )
         for copy in np.flatnonzero(~before.running):
             tables = select_copy(before, copy), select_copy(step.observation, copy)
-            require_same(*tables, "A copy that has ended must keep its final observation.")
+            require_same(
+                *tables,
+                "A copy that has ended must keep its final observation. Leave it alone in `step`.",
+            )
+
+
+@once
+def time_limits_truncate(subject: Subject, case: Case) -> None:
+    """One episode may truly end on the last step, but hardly all of several."""
+    spec = subject.make_env(1).spec
+    if not (spec.horizon and spec.time_limit) or spec.horizon > case.steps:
+        return
+    env, rng = subject.make_env(_MANY), np.random.default_rng(case.seed)
+    table = env.reset({copy: case.seed + copy for copy in range(_MANY)})
+    for _ in range(spec.horizon):
+        step = env.step(random_actions(spec, table, rng))
+        table = step.observation
+    require(
+        step.truncated.any() or step.terminated.sum() < _SEVERAL,
+        f"All {step.terminated.sum()} episodes that reached the horizon of {spec.horizon} were "
+        "`terminated`, so a learner would take their last states to be worthless. Report a time "
+        "limit as `truncated`. If it is the task's own end, give the spec `time_limit=False`.",
+    )
 
 
 def parents_are_valid(subject: Subject, case: Case) -> None:
@@ -67,15 +93,22 @@ def parents_are_valid(subject: Subject, case: Case) -> None:
         old, new = turn.observation.copy, turn.step.observation.copy
         parent = require_array("parent", turn.step.parent, new.shape, "integer")
         require(
-            ((parent >= 0) & (parent < len(old))).all(), f"The parents {parent} aren't all rows."
+            ((parent >= 0) & (parent < len(old))).all(),
+            f"The parents {parent} aren't all among the {len(old)} rows of the table before.",
         )
         require(
             np.array_equal(old[parent], new),
             "A row's parent lies in another copy. Parents count rows of the whole table.",
         )
+        waiting = ~turn.observation.running
+        require(
+            np.array_equal(parent[waiting[new]], np.flatnonzero(waiting[old])),
+            "In a copy that waits, each row must be its own parent.",
+        )
         if env.spec.team is not None:
             require(
-                (parent == np.arange(len(old))).all(), "In a fixed team each row is its own parent."
+                (parent == np.arange(len(old))).all(),
+                "In a fixed team each row is its own parent: give np.arange(rows).",
             )
 
 
@@ -171,7 +204,9 @@ CHECKS = (
     legal_actions_never_crash,
     specs_hold,
     ended_copies_wait,
+    time_limits_truncate,
     parents_are_valid,
+    leaving_global_generators(legal_actions_never_crash),
     seeds_repeat,
     copies_are_independent,
     illegal_actions_are_refused,

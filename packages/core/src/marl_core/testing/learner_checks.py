@@ -9,7 +9,15 @@ from marl_core.assembly import Parts, assemble
 from marl_core.config import RunConfig
 from marl_core.contracts import Array, Context, Learner, Observation, Policy, State, Transition
 from marl_core.evaluation import play
-from marl_core.testing.cases import Case, Subject, require, require_same, through_disk
+from marl_core.testing.cases import (
+    Case,
+    Subject,
+    leaving_global_generators,
+    once,
+    require,
+    require_same,
+    through_disk,
+)
 from marl_core.testing.policy_checks import (
     follow,
     require_independent_copies,
@@ -148,6 +156,7 @@ def policies_load_and_are_adopted(subject: Subject, case: Case) -> None:
     )
 
 
+@once
 def learns(subject: Subject, case: Case) -> None:
     steps = getattr(subject.choice.cls, "check_steps", LEARNING_STEPS)
     trainer = Trainer(_parts(subject, case.seed, steps=steps))
@@ -167,6 +176,7 @@ def learns(subject: Subject, case: Case) -> None:
 
 CHECKS = (
     actions_are_legal,
+    leaving_global_generators(actions_are_legal),
     seeds_repeat,
     copies_are_independent,
     inputs_are_not_mutated,

@@ -7,7 +7,13 @@ import numpy as np
 from attrs import evolve
 
 from marl_core.contracts import Array, Env, Observation, Policy
-from marl_core.testing.cases import Case, Subject, require_same, unchanged
+from marl_core.testing.cases import (
+    Case,
+    Subject,
+    leaving_global_generators,
+    require_same,
+    unchanged,
+)
 from marl_core.testing.table_checks import require_array
 
 
@@ -76,4 +82,10 @@ def inputs_are_not_mutated(subject: Subject, case: Case) -> None:
     require_inputs_unchanged(*_make(subject, case), case)
 
 
-CHECKS = (actions_are_legal, seeds_repeat, copies_are_independent, inputs_are_not_mutated)
+CHECKS = (
+    actions_are_legal,
+    leaving_global_generators(actions_are_legal),
+    seeds_repeat,
+    copies_are_independent,
+    inputs_are_not_mutated,
+)

@@ -7,7 +7,14 @@ from attrs import evolve
 
 from marl_core import finite
 from marl_core.contracts import Array, RewardShaper, Stats
-from marl_core.testing.cases import Case, Subject, require_same, through_disk, unchanged
+from marl_core.testing.cases import (
+    Case,
+    Subject,
+    leaving_global_generators,
+    require_same,
+    through_disk,
+    unchanged,
+)
 from marl_core.testing.playing import Turn, alone, play, replay
 from marl_core.testing.table_checks import require_valid_reward
 
@@ -74,6 +81,7 @@ def state_restores_exactly(subject: Subject, case: Case) -> None:
 
 CHECKS = (
     specs_hold,
+    leaving_global_generators(specs_hold),
     seeds_repeat,
     copies_are_independent,
     inputs_are_not_mutated,

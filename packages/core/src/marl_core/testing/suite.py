@@ -1,5 +1,6 @@
 """Running the checks of a component's kind on generated cases."""
 
+import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -22,7 +23,7 @@ from marl_core.testing import (
     policy_checks,
     shaper_checks,
 )
-from marl_core.testing.cases import Case, Check, ContractError, Subject
+from marl_core.testing.cases import ONCE, Case, Check, ContractError, Subject
 from marl_core.testing.toy import ToyEnv, toys_for
 
 CHECKS: dict[str, Sequence[Check]] = {
@@ -145,7 +146,7 @@ def _run(one: Check, subjects: Sequence[Subject]) -> str | None:
         )(attempt)
     )
     try:
-        if one is not learner_checks.learns:
+        if one not in ONCE:
             generated()
         for subject, horizon in zip(subjects, horizons, strict=True):
             attempt(subject, Case(copies=2, seed=0, steps=_SHORT + horizon))
@@ -169,7 +170,9 @@ def _explain(error: BaseException, subject: Subject, case: Case) -> str:
         error = error.exceptions[0]
     problem = str(error)
     if not isinstance(error, ContractError):
-        place = traceback.extract_tb(error.__traceback__)[-1]
+        frames = traceback.extract_tb(error.__traceback__)
+        source = getattr(sys.modules.get(subject.choice.cls.__module__), "__file__", None)
+        place = ([frame for frame in frames if frame.filename == source] or frames)[-1]
         problem = (
             f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
         )

@@ -134,7 +134,11 @@ def toys_for(needs: Needs) -> list[dict[str, Any]]:
     """Settings of `ToyEnv` for each kind of action and of team that the needs allow."""
     teams: list[dict[str, Any]] = [{"agents": 1}, {"agents": 3}, {"agents": 2, "splitting": True}]
     allowed = {"single": 1, "fixed": 2, None: 3}[needs.team]
-    asked = {"edges": needs.edges, "signals": list(needs.signals), "shared": list(needs.shared)}
+    asked = {
+        "edges": bool(needs.edges),
+        "signals": list(needs.signals),
+        "shared": list(needs.shared),
+    }
     return [
         {"actions": actions, **team, **asked}
         for actions in ([needs.actions] if needs.actions else ["continuous", "discrete"])

@@ -1,0 +1,69 @@
+"""Q bias: what a frozen policy predicts, against what it goes on to collect."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import attrs
+import numpy as np
+
+from marl_core import Array, Env, Observation, Policy, RewardShaper
+
+EPISODES = 32
+_MOST_STEPS = 1_000  # of an episode without a horizon
+
+
+@runtime_checkable
+class Predicting(Policy, Protocol):
+    """A policy whose bias is measured at each evaluation."""
+
+    discount: float
+
+    def predict(self, observation: Observation, memory: Array) -> Array:
+        """[copies]: the discounted sum of all its agents' rewards that it expects."""
+
+
+def bias(
+    predicted: Array, rewards: Array, running: Array, cut_off: Array, discount: float
+) -> dict[str, float]:
+    """Means over the states visited.
+
+    `predicted` is [steps + 1, copies], `rewards` and `running` [steps, copies], and `cut_off`
+    [copies]. Q looks past a time limit, where no reward is seen. So the return goes on with the
+    last prediction, taken to be as wrong as the others: a bias b then shows as b (1 − γᵏ) in a
+    state k steps before the limit.
+    """
+    ends, copies = running.sum(axis=0), np.arange(running.shape[1])
+    returned, unseen = predicted[ends, copies] * cut_off, cut_off.astype(float)
+    excess = seen = 0.0
+    for q, reward, live in zip(predicted[-2::-1], rewards[::-1], running[::-1], strict=True):
+        returned = np.where(live, reward + discount * returned, returned)
+        unseen = np.where(live, discount * unseen, unseen)
+        excess += (q - returned)[live].sum()
+        seen += (1 - unseen)[live].sum()
+    q = float(predicted[:-1][running].mean())
+    if not seen:
+        return {"q/value/predicted": q}
+    difference = float(excess / seen)
+    measured = {"q/value/predicted": q, "q/value/returned": q - difference, "q/bias": difference}
+    return measured | ({"q/ratio": q / (q - difference)} if q > difference else {})
+
+
+def measure(policy: Predicting, env: Env, shapers: Sequence[RewardShaper]) -> dict[str, float]:
+    """On the same episodes every time. `env` has `EPISODES` copies of a fixed team."""
+    rng = np.random.default_rng(0)
+    observation = env.reset({copy: copy for copy in range(EPISODES)})
+    memory: Array = np.zeros((len(observation.copy), policy.memory_size), np.float32)
+    predicted, rewards, running = [policy.predict(observation, memory)], [], []
+    terminated = np.zeros(EPISODES, bool)
+    while observation.running.any() and len(rewards) < (env.spec.horizon or _MOST_STEPS):
+        actions, memory = policy.act(observation, memory, rng)
+        step = env.step(actions)
+        for shaper in shapers:
+            step = attrs.evolve(step, reward=shaper.shape(observation, step)[0])
+        rewards.append(np.bincount(observation.copy, step.reward))
+        running.append(observation.running)
+        observation, terminated = step.observation, terminated | step.terminated
+        predicted.append(policy.predict(observation, memory))
+    return bias(
+        np.array(predicted), np.array(rewards), np.array(running), ~terminated, policy.discount
+    )

@@ -1,0 +1,35 @@
+"""Registration."""
+
+from pathlib import Path
+
+from marl_core import Component, hookimpl
+
+LEARNERS = {
+    "iql": ("Iql", "Independent Q-learning, with shared weights"),
+    "vdn": ("Vdn", "A team's value as the sum of its agents' utilities"),
+    "qmix": ("Qmix", "A team's value as a monotonic mixture of them"),
+}
+PRESETS = {
+    "qmix-paper": "The published settings, on the battle map 8m",
+}
+
+
+@hookimpl
+def marl_components() -> list[Component]:
+    presets = Path(__file__).with_name("presets")
+    return [
+        Component(
+            "buffer",
+            "episodes",
+            "marl_algo_qmix.episodes:EpisodeReplay",
+            "Uniform replay of the latest whole episodes",
+        ),
+        *(
+            Component("learner", name, f"marl_algo_qmix.qmix:{cls}", text)
+            for name, (cls, text) in LEARNERS.items()
+        ),
+        *(
+            Component("preset", name, presets / f"{name}.toml", text)
+            for name, text in PRESETS.items()
+        ),
+    ]

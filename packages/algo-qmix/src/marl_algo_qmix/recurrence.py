@@ -1,0 +1,75 @@
+"""A GRU over episodes of unequal length, without padding.
+
+Rows are ordered by time, and within a time by episode, longest first; `sizes` counts the rows of
+each time. On a CPU `nn.GRU` spends most of its time recording small operations, so the backward
+pass is written out here, with all that doesn't depend on the time before done at once.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from marl_algo_common import dense
+
+
+def gru_step(drive: Tensor, hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """The next hidden state. `drive`, [rows, 3 × width], is the input's part of r, z and n."""
+    drive_r, drive_z, drive_n = drive.chunk(3, dim=1)
+    own_r, own_z, own_n = torch.nn.functional.linear(hidden, weight, bias).chunk(3, dim=1)
+    reset, keep = (drive_r + own_r).sigmoid(), (drive_z + own_z).sigmoid()
+    proposal = (drive_n + reset * own_n).tanh()
+    return proposal + keep * (hidden - proposal)
+
+
+def gru_episodes(drive: Tensor, sizes: list[int], weight: Tensor, bias: Tensor) -> Tensor:
+    """`gru_step` at each time, from zeros: [rows, width]."""
+    hidden: Tensor = _Unrolled.apply(drive, sizes, weight, bias)  # type: ignore[no-untyped-call]
+    return hidden
+
+
+class _Unrolled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, drive: Tensor, sizes: list[int], weight: Tensor, bias: Tensor) -> Tensor:
+        rows, width = len(drive), weight.shape[1]
+        gates = drive[:, : 2 * width] + bias[: 2 * width]  # r and z
+        own, proposal, hidden = (drive.new_empty(rows, width) for _ in range(3))
+        to_gates, to_own = (part.T.contiguous() for part in weight.split(2 * width))
+        own_bias, last, earlier = bias[2 * width :], drive.new_zeros(sizes[0], width), []
+        columns = gates, *gates.chunk(2, dim=1), drive[:, 2 * width :], own, proposal, hidden
+        for size, rz, r, z, drive_n, own_n, n, h in zip(
+            sizes, *(column.split(sizes) for column in columns), strict=True
+        ):
+            earlier.append(last := last[:size])
+            rz.addmm_(last, to_gates).sigmoid_()
+            torch.addmm(own_bias, last, to_own, out=own_n)
+            torch.addcmul(drive_n, r, own_n, out=n).tanh_()
+            last = torch.lerp(n, last, z, out=h)
+        if any(ctx.needs_input_grad):
+            ctx.sizes = sizes
+            ctx.save_for_backward(weight, gates, own, proposal, torch.cat(earlier))
+        return hidden
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (weight, gates, own, n, earlier), sizes = ctx.saved_tensors, ctx.sizes
+        (r, z), slope = gates.chunk(2, dim=1), torch.ops.aten
+        # A hidden state's derivatives by the input's part of n, then by its own of r, z and n.
+        by_n = slope.tanh_backward(1 - z, n)
+        parts = by_n.new_empty(len(n), 3, n.shape[1])
+        slope.sigmoid_backward(by_n * own, r, grad_input=parts[:, 0])
+        slope.sigmoid_backward(earlier - n, z, grad_input=parts[:, 1])
+        torch.mul(by_n, r, out=parts[:, 2])
+
+        total, flat = gradient.clone(memory_format=torch.contiguous_format), parts.flatten(1)
+        totals, keeps, flats = total.split(sizes), z.split(sizes), flat.split(sizes)
+        by_time = list(zip(parts.split(sizes), total[:, None].split(sizes), strict=True))
+        for time in reversed(range(len(sizes))):
+            torch.Tensor.mul_(*by_time[time])
+            if time:
+                before = totals[time - 1][: sizes[time]]
+                before.addcmul_(totals[time], keeps[time]).addmm_(flats[time], weight)
+        for_weight, for_bias = dense(flat.T, earlier.T, None), flat.sum(dim=0)
+        torch.mul(by_n, total, out=parts[:, 2])
+        return flat, None, for_weight, for_bias

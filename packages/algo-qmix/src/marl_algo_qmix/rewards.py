@@ -1,0 +1,61 @@
+"""From the agents' rewards to what their values stand for."""
+
+import logging
+import math
+
+import numpy as np
+
+from marl_algo_qmix.config import ValueSettings
+from marl_core import Array, State, Transition
+
+log = logging.getLogger(__name__)
+
+
+class TeamReward:
+    def __init__(self, settings: ValueSettings, agents: int) -> None:
+        self._form, self._scaled, self._agents = (
+            settings.team_reward,
+            settings.scale_rewards,
+            agents,
+        )
+        self._squares, self._count = 0.0, 0
+        self._noticed = settings.team_reward is not None or agents == 1
+
+    def _combined(self, reward: Array) -> Array:
+        by_agent = reward.reshape(-1, self._agents)
+        if self._form == "own":
+            return by_agent
+        return (np.mean if self._form == "mean" else np.sum)(by_agent, axis=1, keepdims=True)
+
+    def absorb(self, transition: Transition) -> None:
+        before = transition.observation
+        combined = self._combined(transition.reward)[before.running]
+        self._squares += float(np.square(combined).sum())
+        self._count += combined.size
+        if not self._noticed:
+            most = np.where(before.acting, transition.reward, -np.inf).reshape(-1, self._agents)
+            if (before.acting & (transition.reward < most.max(axis=1)[before.copy])).any():
+                log.warning(
+                    "The agents' rewards differ, and the team learns their sum. "
+                    "Set learner.team_reward to say what you want."
+                )
+                self._noticed = True
+
+    @property
+    def _scale(self) -> float:
+        return math.sqrt(self._squares / self._count) if self._scaled and self._squares else 1.0
+
+    @property
+    def unit(self) -> float:
+        """The summed reward that one unit of value, averaged over the outputs, stands for."""
+        return self._scale * (self._agents if self._form in ("mean", "own") else 1)
+
+    def __call__(self, reward: Array) -> Array:
+        """[rows] gives [steps, 1] or, where each agent keeps its own, [steps, agents]."""
+        return self._combined(reward) / np.float32(self._scale)
+
+    def state(self) -> State:
+        return {"squares": self._squares, "count": self._count}
+
+    def restore(self, state: State) -> None:
+        self._squares, self._count = state["squares"], state["count"]

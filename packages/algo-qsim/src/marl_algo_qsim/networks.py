@@ -1,0 +1,54 @@
+"""An embedding of each action by its effect on the next observations."""
+
+import torch
+from torch import Tensor, nn
+
+from marl_algo_common import dense, relu_mlp
+from marl_algo_qmix import state_size
+from marl_core import EnvSpec
+
+_PIECE = 1_000_000  # numbers in a layer at once, which stay in the processor's cache
+
+
+class Embedding(nn.Module):
+    def __init__(self, spec: EnvSpec, actions: int, width: int, seed: int) -> None:
+        super().__init__()
+        generator, agents = torch.Generator().manual_seed(seed), spec.team or 1
+        (features,) = spec.observation.shape
+        self.situation = relu_mlp((features + state_size(spec), width, width), generator)
+        self.action = relu_mlp((actions, width, width), generator)
+        self.merger = relu_mlp((2 * width, width, width), generator)
+        self.decoder = relu_mlp((agents * width, agents * width, agents * features), generator)
+
+    def _halves(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """The merger's first layer, in two parts: [steps × agents, width] and [actions, width]."""
+        both = torch.cat([features, state.repeat_interleave(len(features) // len(state), dim=0)], 1)
+        choices = torch.eye(self.action.layers[0][0].shape[1], device=state.device)
+        weight, bias = self.merger.layers[0]
+        first, second = (half.contiguous() for half in weight.chunk(2, dim=1))
+        return (
+            dense(self.situation(both).relu(), first, bias),
+            dense(self.action(choices).relu(), second, None),
+        )
+
+    def _merged(self, situation: Tensor, action: Tensor) -> Tensor:
+        return dense((situation + action).relu_(), *self.merger.layers[1])
+
+    def predict(self, features: Tensor, state: Tensor, actions: Tensor) -> Tensor:
+        """Every agent's next features, [rows, features], from the actions taken, [rows]."""
+        situation, action = self._halves(features, state)
+        embedded = self._merged(situation, action.index_select(0, actions))
+        predicted: Tensor = self.decoder(embedded.view(len(state), -1))
+        return predicted.view(features.shape)
+
+    def cosines(self, features: Tensor, state: Tensor, greedy: Tensor, legal: Tensor) -> Tensor:
+        """Of each legal action with the greedy one, [rows]. It has the shape of `legal`."""
+        situation, action = self._halves(features, state)
+        best = nn.functional.normalize(self._merged(situation, action[greedy]), dim=1)
+        cosines = situation.new_zeros(legal.shape)
+        for pairs in legal.nonzero().split(_PIECE // best.shape[1]):
+            rows, actions = pairs.unbind(dim=1)
+            other = self._merged(situation.index_select(0, rows), action.index_select(0, actions))
+            length = other.norm(dim=1).clamp(min=1e-12)
+            cosines[rows, actions] = (other * best.index_select(0, rows)).sum(dim=1) / length
+        return cosines.scatter_(1, greedy[:, None], 1.0)

@@ -1,0 +1,76 @@
+"""QSIM's sampled form: the best of some joint actions, each averaged with those like it."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from marl_algo_common import Successors, linear
+from marl_algo_qsim import smoothing
+from marl_algo_qsim.config import SampledSettings
+from marl_core import Context, State, Stats
+
+
+class Sampled:
+    Settings = SampledSettings
+
+    def __init__(self, settings: SampledSettings, context: Context) -> None:
+        self._settings = settings
+        self._rng = np.random.default_rng([context.seed, 1])  # apart from the learner's own
+
+    def value(self, successors: Successors) -> tuple[Tensor, Stats]:
+        settings, candidates = self._settings, self.candidates(successors)
+        vectors = _vectors(successors, candidates)
+        if settings.similarity == "cosine":
+            similarity = smoothing.cosine(vectors)
+        else:
+            bandwidth = linear(*settings.bandwidth, successors.progress)
+            similarity = smoothing.gaussian(vectors, bandwidth, settings.adaptive)
+        weights = smoothing.sampled_weights(similarity, settings.neighbours)
+        values = successors.evaluator(candidates)
+        double = successors.chooser is not successors.evaluator
+        smoothed = smoothing.smoothed_maximum(
+            weights, successors.chooser(candidates) if double else values, values
+        )
+        value = smoothed.lerp(values[:, 0], linear(*settings.blend, successors.progress))
+        return value, {
+            "qsim/greedy_weight": weights[:, 0, 0].mean().item(),
+            "qsim/lowering": (values[:, 0] - value).mean().item(),
+        }
+
+    def candidates(self, successors: Successors) -> Tensor:
+        """[steps, K, agents, ...], of which the first is the greedy action."""
+        settings, greedy = self._settings, successors.greedy[:, None]
+        steps, _, agents, *dimensions = greedy.shape
+        shape = (steps, settings.candidates - 1, agents)
+
+        def tensor(array: np.typing.NDArray[np.float32]) -> Tensor:
+            return torch.from_numpy(array).to(greedy.device)
+
+        if successors.utilities is None or successors.legal is None:
+            noise = tensor(self._rng.standard_normal((*shape, *dimensions), np.float32))
+            drawn = (greedy + settings.noise * noise * successors.free[:, None]).clamp(-1, 1)
+        else:
+            logits = successors.utilities / linear(*settings.temperature, successors.progress)
+            bounds = logits.masked_fill_(~successors.legal, -torch.inf).softmax(dim=2).cumsum(dim=2)
+            # A draw lies in (0, total], so the first bound to reach it is a legal action's.
+            uniform = 1 - tensor(self._rng.random((steps, agents, shape[1]), np.float32))
+            drawn = torch.searchsorted(bounds, uniform * bounds[..., -1:]).mT
+        if settings.redrawn < 1:
+            draws = tensor(self._rng.random(shape + (1,) * len(dimensions), np.float32))
+            drawn = torch.where(draws < settings.redrawn, drawn, greedy)
+        return torch.cat([greedy, drawn], dim=1)
+
+    def state(self) -> State:
+        return {"rng": self._rng.bit_generator.state}
+
+    def restore(self, state: State) -> None:
+        self._rng.bit_generator.state = state["rng"]
+
+
+def _vectors(successors: Successors, candidates: Tensor) -> Tensor:
+    """[steps, K, size]. Choices are one-hot, and a dead agent adds nothing to any likeness."""
+    free = successors.free[:, None].expand(candidates.shape)
+    if successors.utilities is None:
+        return (candidates * free).flatten(2)
+    vectors = successors.utilities.new_zeros(*candidates.shape, successors.utilities.shape[2])
+    return vectors.scatter_(3, candidates[..., None], free[..., None].float()).flatten(2)

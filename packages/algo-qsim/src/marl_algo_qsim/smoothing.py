@@ -1,0 +1,51 @@
+"""The equations. K counts candidates."""
+
+import torch
+from torch import Tensor
+
+_LEAST_DISTANCE = 1e-3  # the median is zero where most candidates are the same
+
+
+def cosine(vectors: Tensor) -> Tensor:
+    """[steps, K, size] gives [steps, K, K], without negative values. Each is like itself."""
+    units = torch.nn.functional.normalize(vectors, dim=2)
+    similarity = (units @ units.mT).clamp_(min=0)
+    similarity.diagonal(dim1=1, dim2=2).fill_(1)
+    return similarity
+
+
+def gaussian(vectors: Tensor, bandwidth: float, adaptive: bool) -> Tensor:
+    """exp(−‖u_k − u_j‖² / σ), where an adaptive σ is `bandwidth` times the median distance."""
+    products, count = vectors @ vectors.mT, vectors.shape[1]
+    norms = products.diagonal(dim1=1, dim2=2).clone()
+    squares = products.mul_(-2).add_(norms[:, None]).add_(norms[..., None]).clamp_(min=0)
+    if adaptive and count > 1:
+        first, second = torch.triu_indices(count, count, 1, device=vectors.device)
+        pairs = squares.flatten(1).index_select(1, first * count + second)
+        median = pairs.kthvalue((len(first) + 1) // 2, dim=1).values.sqrt()
+        squares /= median.clamp(min=_LEAST_DISTANCE)[:, None, None]
+    return squares.div_(-bandwidth).clamp_(min=-80).exp_()  # smaller numbers are slow
+
+
+def sampled_weights(similarity: Tensor, neighbours: int | None) -> Tensor:
+    """w_kj = s_kj / Σ_l s_kl, over each candidate's most similar `neighbours`, itself first."""
+    count = similarity.shape[2]
+    if neighbours and neighbours < count:
+        ranked = similarity + torch.eye(count, device=similarity.device)
+        nearest = ranked.topk(neighbours, dim=2).indices
+        similarity = torch.zeros_like(similarity).scatter_(
+            2, nearest, similarity.gather(2, nearest)
+        )
+    return similarity / similarity.sum(dim=2, keepdim=True)
+
+
+def smoothed_maximum(weights: Tensor, choosing: Tensor, evaluating: Tensor) -> Tensor:
+    """V = Σ_j w_kj Q_j at the k that is best by `choosing`. Values are [steps, K, outputs]."""
+    best = (weights @ choosing).argmax(dim=1)
+    chosen = weights.gather(1, best[..., None].expand(-1, -1, weights.shape[2]))
+    return (chosen * evaluating.mT).sum(dim=2)
+
+
+def neighbourhood_weights(cosines: Tensor, legal: Tensor, sharpness: float) -> Tensor:
+    """softmax(κ c) over each agent's legal actions with c ≥ 0: [steps, agents, actions]."""
+    return (sharpness * cosines).masked_fill(~legal | (cosines < 0), -torch.inf).softmax(dim=2)

@@ -1,0 +1,32 @@
+"""The shaper `team`."""
+
+from typing import Literal
+
+import numpy as np
+from attrs import frozen
+from attrs.validators import ge, le
+
+from marl_core import Array, Context, Observation, State, Stats, Step, setting
+
+
+class TeamReward:
+    @frozen
+    class Settings:
+        combine: Literal["mean", "sum"] = setting("mean", "Over the agents that acted.")
+        share: float = setting(1.0, "Of the team's reward, beside an agent's own.", ge(0), le(1))
+
+    def __init__(self, settings: Settings, context: Context) -> None:
+        self._settings = settings
+
+    def shape(self, observation: Observation, step: Step) -> tuple[Array, Stats]:
+        copy, acting, share = observation.copy, observation.acting, self._settings.share
+        team = np.bincount(copy, step.reward)
+        if self._settings.combine == "mean":
+            team = team / np.maximum(np.bincount(copy, acting), 1)
+        return (1 - share) * step.reward + share * team[copy] * acting, {}
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:
+        """There is nothing to restore."""

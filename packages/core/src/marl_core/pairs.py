@@ -1,0 +1,73 @@
+"""`matrix`: which environments and learners fit, and why the others don't."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from marl_core.assembly import adapter_for, build_env, closing
+from marl_core.config import Choice, RunConfig
+from marl_core.contracts import Env
+from marl_core.discovery import Registry
+from marl_core.errors import UsageError
+from marl_core.layers import overridden
+from marl_core.needs import needs_of
+
+
+def matrix(
+    envs: Iterable[str] = (), settings: Mapping[str, Any] | None = None
+) -> list[dict[str, Any]]:
+    """`env`, `learner`, `fits`, `reason` and `wrapper` for each pair, under the learner's defaults.
+
+    Without `envs` it covers all that are installed, and the examples of each family. `settings`
+    are dotted keys under `env`, for those that are named.
+    """
+    registry, named, settings = Registry(), list(envs), settings or {}
+    if any(not (named and key.startswith("env.")) for key in settings):
+        raise UsageError("Only a named environment can be set here, as in --env E --set env.KEY=V.")
+    installed = sorted({name for c in registry.of_kind("env") for name in c.instances})
+    rows = []
+    for name in named or installed:
+        table = overridden({"env": {"name": name}}, settings)["env"]
+        try:
+            env = build_env(registry, Choice.resolve(registry, "env", table), (), 1)
+        except Exception as error:  # an outsider's environment may fail in any way
+            if named:
+                raise
+            rows += [
+                _row(name, learner, f"'{name}' can't be built: {error}")
+                for learner in _learners(registry)
+            ]
+        else:
+            with closing(env):
+                rows += _rows(registry, table, env)
+    return rows
+
+
+def _learners(registry: Registry) -> list[str]:
+    return sorted({name for c in registry.of_kind("learner") for name in c.instances})
+
+
+def _rows(registry: Registry, table: Mapping[str, Any], env: Env) -> Iterator[dict[str, Any]]:
+    for learner in _learners(registry):
+        try:
+            config = RunConfig.resolve(registry, {"env": table, "learner": {"name": learner}})
+        except UsageError as error:
+            yield _row(table["name"], learner, str(error))
+            continue
+        adapter = adapter_for(registry, config.learner.cls, env)
+        spec = (adapter.build(env) if adapter else env).spec
+        reasons = (
+            f"{'it' if part is config.learner else part.label} needs {'; '.join(unmet)}"
+            for part in (*config.learner.with_parts(), config.buffer)
+            if part and (unmet := needs_of(part.cls).unmet_by(spec))
+        )
+        yield _row(table["name"], learner, next(reasons, None), adapter.name if adapter else None)
+
+
+def _row(env: str, learner: str, reason: str | None, wrapper: str | None = None) -> dict[str, Any]:
+    return {
+        "env": env,
+        "learner": learner,
+        "fits": not reason,
+        "reason": reason or "",
+        "wrapper": wrapper,
+    }

@@ -1,0 +1,1 @@
+"""What `marl-core new` copies. The components are plain modules, so that they are linted too."""
