@@ -28,7 +28,7 @@ def loop_rate(steps: int = 2_000) -> float:
     """It draws a channel and observes it, like the environment, but keeps no metrics."""
     plain_step, rng = runpy.run_path(str(LOOP))["plain_step"], np.random.default_rng(0)
     least, most = CELL.load
-    mean_gain = channel.draw(CELL, 0, 0, 1).gain[0].mean(axis=1)
+    mean_gain = channel.draw(CELL, np.zeros(1, int), np.zeros(1, int)).gain[0].mean(axis=1)
     start = time.perf_counter()
     for action in rng.random((steps, 2, 3)).tolist():
         gain = [rng.exponential(mean, CELL.subcarriers) for mean in mean_gain]
@@ -42,5 +42,6 @@ def loop_rate(steps: int = 2_000) -> float:
 
 
 if __name__ == "__main__":
+    batched_rate()  # loads the compiled code
     rounds = [{"batch": batched_rate(), "loop": loop_rate()} for _ in range(5)]
     print_rounds(rounds, "steps per second", ("batch", "loop"))

@@ -21,7 +21,7 @@ def test_path_loss_and_noise():
 
 def test_fading_is_rayleigh_about_the_path_loss_and_independent():
     cell = WirelessSettings(distance_m=(100.0, 100.0))
-    drawn = channel.draw(cell, seed=0, block=0, steps=500)
+    drawn = channel.draw(cell, np.zeros(500, int), np.arange(500))
     amplitude = np.sqrt(drawn.gain / 15_191)  # 10^(−11.02458) / 6.2204e-16
     assert stats.kstest(amplitude.ravel(), stats.rayleigh(scale=0.5**0.5).cdf).pvalue > 0.01
     for axis in range(3):

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from marl_core import Array
 from marl_env_battle.arrays import ATTACK, DIRECTIONS, NOBODY, NORTH, STRIDE, Arena
+from marl_env_battle.compiling import compiled, inner
 from marl_env_battle.ground import distance, walk
 
 TICKS, TICK_SECONDS = 8, 1 / 16
@@ -15,7 +15,7 @@ _SPLASH_WIDTH = 0.3
 _SHIELD_DELAY, _SHIELD_RATE = 10.0, 2.0
 
 
-@njit(cache=True)
+@compiled
 def advance(arena: Arena, battles: Array, dice: Array, running: Array, actions: Array) -> Array:
     """The damage done to the enemies. Battles are [copies, units], and `dice` [copies]."""
     allies, traits, field, walls = arena.allies, arena.traits, arena.field, arena.walls
@@ -61,7 +61,7 @@ def advance(arena: Arena, battles: Array, dice: Array, running: Array, actions: 
     return dealt
 
 
-@njit(cache=True)
+@inner
 def _shuffle(order: Array, dice: Array, copy: int) -> None:
     """Fisher and Yates's, on Knuth's 64-bit congruential generator."""
     for last in range(len(order) - 1, 0, -1):
@@ -70,12 +70,12 @@ def _shuffle(order: Array, dice: Array, copy: int) -> None:
         order[last], order[other] = order[other], order[last]
 
 
-@njit(cache=True)
+@inner
 def _gap(traits: Array, units: Array, a: int, b: int) -> float:
     return float(distance(units[a], units[b]) - (traits[a].diameter + traits[b].diameter) / 2)
 
 
-@njit(cache=True)
+@inner
 def _recover(traits: Array, units: Array, index: int) -> None:
     unit, own = units[index], traits[index]
     unit.cooldown, unit.unhit = max(unit.cooldown - TICK_SECONDS, 0.0), unit.unhit + TICK_SECONDS
@@ -84,7 +84,7 @@ def _recover(traits: Array, units: Array, index: int) -> None:
         unit.shield = min(unit.shield + _SHIELD_RATE * TICK_SECONDS, own.shield)
 
 
-@njit(cache=True)
+@inner
 def _choose_target(traits: Array, units: Array, allies: int, index: int) -> None:
     """Keep one that is in range or attacking back; else the nearest noticed, or an attacker."""
     unit = units[index]
@@ -101,7 +101,7 @@ def _choose_target(traits: Array, units: Array, allies: int, index: int) -> None
             unit.target, nearest = ally, gap
 
 
-@njit(cache=True)
+@inner
 def fire(traits: Array, units: Array, allies: int, index: int) -> float:
     """At its target, and at any of that side in its splash. Gives the damage done."""
     unit, own = units[index], traits[index]
@@ -119,7 +119,7 @@ def fire(traits: Array, units: Array, allies: int, index: int) -> float:
     return dealt
 
 
-@njit(cache=True)
+@inner
 def _hit(traits: Array, units: Array, attacker: int, victim: int) -> float:
     """The shield absorbs first, and armour lessens the rest of each hit."""
     unit, damage = units[victim], traits[attacker].damage

@@ -3,19 +3,23 @@
 import math
 from typing import Any
 
-from numba import njit
-
 from marl_core import Array
+from marl_env_battle.compiling import inner
 
 _CORNER_ROOM = 0.4  # past a unit's own radius
 
 
-@njit(cache=True)
+@inner
+def _length(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)  # `hypot` takes several times as long
+
+
+@inner
 def distance(a: Any, b: Any) -> float:
-    return math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2)
+    return _length(a.x - b.x, a.y - b.y)
 
 
-@njit(cache=True)
+@inner
 def walkable(field: Array, walls: Array, traits: Any, x: float, y: float) -> bool:
     if not (field[0] <= x < field[2] and field[1] <= y < field[3]):
         return False
@@ -29,7 +33,7 @@ def walkable(field: Array, walls: Array, traits: Any, x: float, y: float) -> boo
     return True
 
 
-@njit(cache=True)
+@inner
 def _crosses(walls: Array, w: int, room: float, x0: float, y0: float, x1: float, y1: float) -> bool:
     """Whether a segment passes through a wall that is widened by `room`."""
     enters, leaves = 0.0, 1.0
@@ -41,7 +45,7 @@ def _crosses(walls: Array, w: int, room: float, x0: float, y0: float, x1: float,
     return enters < leaves
 
 
-@njit(cache=True)
+@inner
 def _waypoint(
     field: Array, walls: Array, traits: Any, unit: Any, x: float, y: float
 ) -> tuple[float, float]:
@@ -64,8 +68,8 @@ def _waypoint(
         best, way, out = math.inf, (x, y), room + _CORNER_ROOM
         for corner_x in (walls[w, 0] - out, walls[w, 2] + out):
             for corner_y in (walls[w, 1] - out, walls[w, 3] + out):
-                first = math.hypot(corner_x - unit.x, corner_y - unit.y)
-                length = first + math.hypot(x - corner_x, y - corner_y)
+                first = _length(corner_x - unit.x, corner_y - unit.y)
+                length = first + _length(x - corner_x, y - corner_y)
                 length += 100 * _crosses(walls, w, room, corner_x, corner_y, x, y)
                 usable = first > 0.2 and walkable(field, walls, traits, corner_x, corner_y)
                 if (
@@ -78,7 +82,7 @@ def _waypoint(
     return x, y
 
 
-@njit(cache=True)
+@inner
 def _shift(field: Array, walls: Array, traits: Any, unit: Any, dx: float, dy: float) -> None:
     """One axis at a time, so that a unit slides along what blocks it."""
     if walkable(field, walls, traits, unit.x + dx, unit.y):
@@ -87,7 +91,7 @@ def _shift(field: Array, walls: Array, traits: Any, unit: Any, dx: float, dy: fl
         unit.y += dy
 
 
-@njit(cache=True)
+@inner
 def walk(
     field: Array,
     walls: Array,
@@ -101,15 +105,16 @@ def walk(
     """Toward a point, and then out of whoever it has walked into."""
     unit, own = units[index], traits[index]
     x, y = _waypoint(field, walls, own, unit, x, y)
-    way, pace = math.hypot(x - unit.x, y - unit.y), own.speed * seconds
+    way, pace = _length(x - unit.x, y - unit.y), own.speed * seconds
     share = min(pace / (way + 1e-12), 1.0)
     dx, dy = share * (x - unit.x), share * (y - unit.y)
     for other in range(len(units)):
         apart_x, apart_y = unit.x + dx - units[other].x, unit.y + dy - units[other].y
         touching, squared = (own.diameter + traits[other].diameter) / 2, apart_x**2 + apart_y**2
-        blocks = units[other].health > 0 and traits[other].climbs == own.climbs
-        if blocks and other != index and 0 < squared < touching**2:
+        if squared >= touching**2 or other == index or not squared:
+            continue
+        if units[other].health > 0 and traits[other].climbs == own.climbs:
             push = touching / math.sqrt(squared) - 1
             dx, dy = dx + push * apart_x, dy + push * apart_y
-    share = min(pace / (math.hypot(dx, dy) + 1e-12), 1.0)
+    share = min(pace / (_length(dx, dy) + 1e-12), 1.0)
     _shift(field, walls, own, unit, share * dx, share * dy)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from marl_core import Array
 from marl_env_battle.arrays import ATTACK, DIRECTIONS, NO_OP, NORTH, ORDER_RANGE, SIGHT, STOP, Arena
+from marl_env_battle.compiling import compiled, inner
 from marl_env_battle.ground import distance, walkable
 from marl_env_battle.scenarios import SIDE
 
@@ -32,7 +32,7 @@ def sizes_of(arena: Arena) -> Sizes:
     )
 
 
-@njit(cache=True)
+@compiled
 def sense(arena: Arena, battles: Array, sizes: Sizes) -> tuple[Array, Array, Array]:
     """Features and masks, each [copies, allies, ...], and states, [copies, ...]."""
     allies, traits, (copies, count) = arena.allies, arena.traits, battles.shape
@@ -65,7 +65,7 @@ def sense(arena: Arena, battles: Array, sizes: Sizes) -> tuple[Array, Array, Arr
     return features, mask, state
 
 
-@njit(cache=True)
+@inner
 def _describe(arena: Arena, units: Array, own: Array) -> None:
     """Each unit's health, any shield, and any one-hot of its kind."""
     traits, shielded, kinds, kind = arena.traits, arena.shielded, arena.kinds, arena.kind
@@ -78,7 +78,7 @@ def _describe(arena: Arena, units: Array, own: Array) -> None:
             own[index, 1 + shielded[side] + kind[index]] = 1
 
 
-@njit(cache=True)
+@inner
 def _look(
     arena: Arena, units: Array, ally: int, own: Array, widths: Array, features: Array, mask: Array
 ) -> None:

@@ -1,6 +1,7 @@
 """From two requests to who holds which subcarrier, and at what power."""
 
 import numpy as np
+from numba import njit
 
 from marl_core import Array
 from marl_env_wireless.config import WirelessSettings
@@ -31,12 +32,22 @@ def holders(settings: WirelessSettings, group_gain: Array, counts: Array) -> Arr
 
     The semantic group, then the other, takes its best free subcarriers and deals them in turn.
     """
-    holder = np.full(group_gain[:, 0].shape, FREE)
-    moments, places = np.arange(len(holder))[:, None], np.arange(settings.subcarriers)
-    groups = (0, settings.semantic_users), (settings.semantic_users, settings.traditional_users)
-    rank = np.empty_like(holder)
-    for group, (first, users) in enumerate(groups):
-        best_first = np.where(holder == FREE, -group_gain[:, group], np.inf).argsort(axis=1)
-        rank[moments, best_first] = places
-        holder = np.where(rank < counts[:, group, None], (first + places % users)[rank], holder)
+    sizes = settings.semantic_users, settings.traditional_users
+    counts = np.broadcast_to(counts, (len(group_gain), 2))
+    return np.asarray(_dealt(group_gain.argsort(axis=2), counts, sizes))
+
+
+@njit(cache=True)
+def _dealt(worst_first: Array, counts: Array, sizes: tuple[int, int]) -> Array:
+    moments, _, subcarriers = worst_first.shape
+    holder, free = np.full((moments, subcarriers), FREE), np.empty(subcarriers, np.int64)
+    for moment in range(moments):
+        for group in range(2):
+            found = 0
+            for place in range(subcarriers - 1, -1, -1):  # no branch, as none could be predicted
+                free[found] = worst_first[moment, group, place]
+                found += holder[moment, free[found]] == FREE
+            for turn in range(sizes[group]):
+                for place in range(turn, min(counts[moment, group], found), sizes[group]):
+                    holder[moment, free[place]] = group * sizes[0] + turn
     return holder

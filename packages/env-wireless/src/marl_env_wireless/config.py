@@ -1,11 +1,13 @@
 """The settings of the environment."""
 
+from functools import cached_property
 from typing import Literal
 
+import numpy as np
 from attrs import frozen
 from attrs.validators import and_, deep_iterable, ge, gt, le, lt
 
-from marl_core import setting
+from marl_core import Array, setting
 
 _LOADS = deep_iterable(and_(ge(1e-6), le(1e6)))
 _REQUIRED_MBPS = {"standard": 0.5, "contested": 3.0}
@@ -67,6 +69,12 @@ class WirelessSettings:
             low, high = getattr(self, name)
             if low > high:
                 raise ValueError(f"'{name}' must give its lower end first: [{low}, {high}]")
+
+    @cached_property
+    def group_means(self) -> Array:
+        """[2, users]: the weights that average over each group."""
+        sizes = np.array([self.semantic_users, self.traditional_users])
+        return (np.eye(2) / sizes).repeat(sizes, axis=1)
 
     @property
     def users(self) -> int:

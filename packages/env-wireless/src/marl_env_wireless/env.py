@@ -1,5 +1,6 @@
 """The environment: a copy is one cell, with the semantic leader's row and then the follower's."""
 
+import math
 import zlib
 from collections.abc import Mapping
 from functools import partial
@@ -19,12 +20,11 @@ from marl_core import (
     team_table,
 )
 from marl_env_wireless import allocation, channel, quality
-from marl_env_wireless.channel import Conditions
 from marl_env_wireless.config import WirelessSettings
 
 METRICS = ("qoe_system", "qoe_semantic", "qoe_traditional", "fairness", "rate_satisfaction")
 SIGNALS = ("qoe", "qoe_system")
-_GAINS_IN_A_BLOCK = 20_000
+_PER_NEPER = 0.5 / math.log(10)
 _MAX_BYTES = 8 * 2**30
 
 
@@ -41,23 +41,14 @@ class WirelessEnv:
         self.similarity: quality.Similarity = partial(quality.similarity_curve, settings)
         self.file_digest = 0
         if settings.similarity_table is not None:
-            from marl_env_wireless.similarity_files import (
-                SimilarityTable,
-            )  # scipy is slow to import
+            from marl_env_wireless.similarity_files import SimilarityTable  # scipy is slow
 
             self.similarity = table = SimilarityTable(
                 Path(settings.similarity_table), settings.ratio
             )
             self.file_digest = zlib.crc32(table.numbers.tobytes())
-        # Each copy draws many steps at once, as a call of its generator costs more than a step.
-        self._block = max(_GAINS_IN_A_BLOCK // (users * subcarriers), 1)
-        if 4 * copies * (self._block + 4) * users * subcarriers > _MAX_BYTES:
+        if 16 * copies * users * subcarriers > _MAX_BYTES:
             raise UsageError(f"{copies:,} such cells would pass the limit of 8 GB. Lower `copies`.")
-        self._drawn = Conditions(
-            gain=np.zeros((copies, self._block, users, subcarriers), np.float32),
-            load=np.ones((copies, self._block, 2)),
-            sensitivity=np.zeros((copies, self._block)),
-        )
         self._cells: dict[str, Array] = {
             "seed": np.zeros(copies, np.int64),
             "time": np.zeros(copies, np.int64),
@@ -84,7 +75,7 @@ class WirelessEnv:
             array[copies] = 0
         cells["seed"][copies], cells["holder"][copies] = list(seeds.values()), allocation.FREE
         cells["rolling_qoe"][copies] = cells["share"][copies] = channel.NEUTRAL
-        return self._look(np.array(copies, int))
+        return self._look()
 
     def step(self, actions: Array) -> Step:
         check_actions(self.spec, self._observation, actions)
@@ -97,8 +88,10 @@ class WirelessEnv:
         service = quality.serve(settings, self.similarity, self.now, holder, power, ratio)
 
         by_group = service.semantic[:, 0, 0], service.traditional[:, 0]
-        by_user, qoe = np.hstack(by_group), np.column_stack([g.mean(axis=1) for g in by_group])
-        system, satisfied = by_user.mean(axis=1), (service.rate_share[:, 0] >= 1).mean(axis=1)
+        by_user = np.hstack(by_group)
+        weights = np.array([settings.semantic_users, settings.traditional_users]) / settings.users
+        qoe = by_user @ settings.group_means.T
+        system, satisfied = qoe @ weights, (service.rate_share[:, 0] >= 1).mean(axis=1)
         measured = np.column_stack([system, qoe, quality.jain_fairness(by_user), satisfied])
         latest = {
             "time": cells["time"] + 1,
@@ -108,11 +101,11 @@ class WirelessEnv:
             "holder": holder,
             "qoe": by_user,
         }
+        moved = slice(None) if running.all() else running
         for name, values in latest.items():
-            cells[name][running] = values[running]
+            cells[name][moved] = values[moved]
 
-        after = self._look(np.flatnonzero(running & (cells["time"] % self._block == 0)))
-        weights = np.array([settings.semantic_users, settings.traditional_users]) / settings.users
+        after = self._look()
         means = cells["totals"] / cells["time"][:, None]
         return Step(
             observation=after,
@@ -124,22 +117,14 @@ class WirelessEnv:
             metrics=dict(zip(METRICS, means.T, strict=True)),
         )
 
-    def _look(self, needing_a_block: Array) -> Observation:
+    def _look(self) -> Observation:
         """Bring `now`, which an oracle reads too, and the table up to each copy's time."""
-        settings, cells, drawn = self.settings, self._cells, self._drawn
-        blocks, places = np.divmod(cells["time"], self._block)
-        for copy in needing_a_block:
-            new = channel.draw(settings, cells["seed"][copy], blocks[copy], self._block)
-            drawn.gain[copy], drawn.load[copy] = new.gain, new.load
-            drawn.sensitivity[copy] = new.sensitivity
-        at = np.arange(len(places)), places
-        self.now = Conditions(
-            gain=drawn.gain[at], load=drawn.load[at], sensitivity=drawn.sensitivity[at]
-        )
+        settings, cells = self.settings, self._cells
+        self.now = channel.draw(settings, cells["seed"], cells["time"])
         self._group_gain = channel.group_gains(settings, self.now.gain)
 
-        features = np.empty((len(places), 2, settings.subcarriers + 4), np.float32)
-        features[..., :-4] = (10 * np.log10(self._group_gain + 1e-30) - 30) / 20
+        features = np.empty((len(self.now.gain), 2, settings.subcarriers + 4), np.float32)
+        features[..., :-4] = np.log(self._group_gain + 1e-30) * _PER_NEPER - 1.5  # (dB − 30) / 20
         features[..., -4] = cells["rolling_qoe"]
         features[:, 0, -3], features[:, 1, -3] = self.now.sensitivity, channel.NEUTRAL
         features[..., -2], features[..., -1] = cells["share"], self.now.load
@@ -162,4 +147,4 @@ class WirelessEnv:
                 "Put it back, or start a new run with --init-from."
             )
         self._cells = dict(state["cells"])
-        self._look(np.arange(len(self._cells["seed"])))
+        self._look()

@@ -115,9 +115,6 @@ class BestConstant(EqualAllocation):
         grid = Grid(settings, env)
         seeds, totals = range(*TRAINING_SEEDS)[: settings.states], np.zeros(len(grid.actions))
         for first in range(0, len(seeds), _SEARCHED_AT_ONCE):
-            drawn = [
-                channel.draw(grid.env.settings, seed, 0, 1)
-                for seed in seeds[first:][:_SEARCHED_AT_ONCE]
-            ]
-            totals += grid.system_qoe(channel.joined(drawn)).sum(axis=0)
+            some = np.array(seeds[first:][:_SEARCHED_AT_ONCE])
+            totals += grid.system_qoe(channel.draw(grid.env.settings, some, 0 * some)).sum(axis=0)
         self._action = grid.actions[totals.argmax()]

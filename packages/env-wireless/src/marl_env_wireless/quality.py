@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from attrs import frozen
+from numba import njit
 
 from marl_core import Array
 from marl_env_wireless.channel import Conditions
@@ -35,17 +36,14 @@ def serve(
 ) -> Service:
     """For holders [M, subcarriers], the groups' shares of power [M, P, 2], and ratios [M, R]."""
     first = settings.semantic_users
-    held = (holder[:, None] == np.arange(settings.users)[:, None]).astype(
-        np.float32
-    )  # [M, users, N]
-    gain = np.einsum("mun,mun->mn", held, now.gain)  # of each subcarrier, to its holder
-    counts = held.sum(axis=2)
-    group_counts = np.add.reduceat(counts, [0, first], axis=1)
+    gain, counts, total_gain = _held(holder, now.gain)
+    group_counts = counts @ (settings.group_means.T > 0)
     watts = settings.power_watts * power_shares / group_counts[:, None]  # on each subcarrier
 
-    bits = np.log1p(watts[..., 1:].astype(np.float32) * gain[:, None]) @ held[:, first:].mT
-    rate_share = bits * np.float64(settings.spacing_hz / np.log(2) / settings.required_rate)
-    mean_gain = (gain[:, None] @ held[:, :first].mT) / counts[:, None, :first]
+    nats = np.log1p(watts[..., 1:].astype(np.float32) * gain[:, None])
+    rate_share = _by_user(holder, nats, settings.users)[..., first:-1]
+    rate_share *= settings.spacing_hz / np.log(2) / settings.required_rate
+    mean_gain = (total_gain / counts)[:, None, :first]
     snr, ratio = (watts[..., :1] * mean_gain)[:, :, None], ratio[:, None, :, None]
     alike, weight = similarity(snr, ratio), settings.similarity_weight
     saving = (1 - weight) * (1 - ratio / settings.ratio[1])
@@ -64,6 +62,32 @@ def serve(
         traditional=rate_share.clip(max=1) ** 2,
         rate_share=rate_share,
     )
+
+
+@njit(cache=True)
+def _held(holder: Array, gain: Array) -> tuple[Array, Array, Array]:
+    """Each subcarrier's gain to its holder; and how many each user holds, and their total gain."""
+    moments, users, subcarriers = gain.shape
+    own = np.empty((moments, subcarriers), gain.dtype)
+    counts, totals = np.zeros((moments, users + 1)), np.zeros((moments, users + 1))
+    for moment in range(moments):
+        for subcarrier in range(subcarriers):
+            user = holder[moment, subcarrier]  # a free one is −1, which is the spare last column
+            own[moment, subcarrier] = gain[moment, user, subcarrier]
+            counts[moment, user] += 1
+            totals[moment, user] += own[moment, subcarrier]
+    return own, counts[:, :users], totals[:, :users]
+
+
+@njit(cache=True)
+def _by_user(holder: Array, values: Array, users: int) -> Array:
+    """[M, P, subcarriers] summed to [M, P, users + 1], with the free ones last."""
+    sums = np.zeros((len(values), values.shape[1], users + 1))
+    for moment in range(len(values)):
+        for split in range(values.shape[1]):
+            for subcarrier in range(values.shape[2]):
+                sums[moment, split, holder[moment, subcarrier]] += values[moment, split, subcarrier]
+    return sums
 
 
 def jain_fairness(values: Array) -> Array:

@@ -73,7 +73,7 @@ def leaving_global_generators(use: Check) -> Check:
             require(
                 state == before[name],
                 f"It seeds or draws from the global generator of {name}, which no checkpoint "
-                "holds. Make your own from the seed that you are given: np.random.default_rng(seed).",
+                "holds. Make your own from the seed given: np.random.default_rng(seed).",
             )
 
     return once(global_generators_are_left_alone)
