@@ -3,13 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
-           -e packages/env-afem -e packages/algo-common -e packages/algo-ace \
-           -e packages/algo-ppo -e packages/algo-asmr -e packages/env-cvrp \
-           -e packages/algo-pomo -e packages/experiments -e packages/env-wireless \
-           -e packages/algo-comaddpg -e packages/env-battle -e packages/algo-qmix \
-           -e packages/algo-qsim
+           $(addprefix -e ,$(filter-out %/core %/env-gym,$(wildcard packages/*)))
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install wheels
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: install
@@ -26,12 +22,26 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+wheels: $(VENV)/.wheels
+	rm -f dist/marl_*.whl dist/marl_*.tar.gz
+	for member in packages/*; do \
+	  $(BIN)/python -m build --no-isolation --outdir dist $$member >/dev/null || exit 1; \
+	done
+	@echo "Install them with: pip install dist/*.whl"
+
 install: $(VENV)/.installed
 
-$(VENV)/.installed: pyproject.toml $(wildcard packages/*/pyproject.toml)
-	@echo "Installing into $(VENV); the first time takes a few minutes."
+$(VENV)/.pip:
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) 'pip>=25.1'
+	touch $@
+
+$(VENV)/.wheels: $(VENV)/.pip
+	$(PIP) --group wheels
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.pip pyproject.toml $(wildcard packages/*/pyproject.toml)
+	@echo "Installing into $(VENV); the first time takes a few minutes."
 	$(PIP) --group pins $(MEMBERS)
 	touch $@
 

@@ -1,5 +1,6 @@
 """Work too long for `make test`. Each session has an environment of its own."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,66 +11,104 @@ nox.options.default_venv_backend = "venv"
 nox.options.sessions = ["tests"]
 
 PIP = "pip>=25.1"  # for dependency groups
-BENCHMARKS = (
-    "afem_step",
-    "afem_refine",
-    "battle_speed",
-    "experiments_speed",
-    "intervals",
-    "wireless_speed",
-)
+PYTHONS = ("3.11", "3.12", "3.13")
+MEMBERS = {
+    file.parent.name: nox.project.load_toml(file)["project"]
+    for file in sorted(Path("packages").glob("*/pyproject.toml"))
+}
 
 
-def _install(session: nox.Session, *extra: str) -> None:
+def _with_needs(member: str) -> set[str]:
+    """It, and the members that it depends on."""
+    ours = re.findall(r"'marl-([a-z-]+)", str(MEMBERS[member]["dependencies"]))
+    return {member}.union(*map(_with_needs, ours))
+
+
+def _install_all(session: nox.Session, *extra: str) -> None:
     session.install(PIP)
-    session.install(".", *extra)
+    session.install(".", "./examples/matrix-games", *extra)
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
     """The tests, against built packages, as users get them."""
-    _install(session, "--group", "dev")
+    _install_all(session, "--group", "dev")
     session.run("pytest", "-n", "auto", *session.posargs)
 
 
 @nox.session
+def pairs(session: nox.Session) -> None:
+    """Every environment with every learner."""
+    _install_all(session, "mpe2", "pytest-xdist")
+    session.run("pytest", "-q", "-n", "auto", "tests/long/test_pairs.py", *session.posargs)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """The manual's commands and examples."""
+    _install_all(session, "--group", "dev")
+    session.run("pytest", "-n", "auto", "tests/test_docs.py", "tests/long/test_commands.py")
+
+
+@nox.session
+def installs(session: nox.Session) -> None:
+    """Each documented way of installing what is committed."""
+    session.install("build", "pytest")
+    session.run("pytest", "tests/long/test_installs.py", *session.posargs)
+
+
+@nox.session
+@nox.parametrize(
+    ("python", "member"),
+    [
+        nox.param(python, member, id=f"{member}-{python}")
+        for member in MEMBERS
+        for python in (PYTHONS[:1] if "algo-common" in _with_needs(member) else PYTHONS)
+    ],
+)
+def alone(session: nox.Session, member: str) -> None:
+    """A member's tests and contracts, with nothing but what it declares."""
+    needed = (f"./packages/{name}" for name in sorted(_with_needs(member) - {member}))
+    session.install(*needed, f"./packages/{member}", "hypothesis", "pytest")
+    contracts = "tests/test_contracts.py::test_a_component_keeps_its_contract"
+    session.run("pytest", "-q", f"packages/{member}/tests", contracts, "-c", "pyproject.toml")
+
+
+@nox.session(python=PYTHONS[0])
+def lowest(session: nox.Session) -> None:
+    """Every member at once, on the lowest versions that they declare."""
+    declared = (line for project in MEMBERS.values() for line in project["dependencies"])
+    floors = {
+        m[1] + "==" + m[2]
+        for line in declared
+        if (m := re.match(r"(?!marl-)([\w-]+)>=([\d.]+)", line))
+    }
+    session.install(
+        *(f"./packages/{name}" for name in MEMBERS), *floors, "hypothesis==6.120.0", "pytest-xdist"
+    )
+    session.run("pytest", "-q", "-n", "auto", "packages", *session.posargs)
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
-    """Speed beside Stable-Baselines3, rl4co and scikit-fem. Run it on a quiet machine."""
-    _install(session, "mpe2")
-    shared = ("torch", "gymnasium", "mujoco", "numpy")
+    """Speed beside Stable-Baselines3, rl4co, BenchMARL and scikit-fem. It needs a quiet machine."""
+    _install_all(session, "mpe2")
+    shared = ("torch", "gymnasium", "mujoco", "numpy", "mpe2")
     frozen = str(session.run("python", "-m", "pip", "freeze", silent=True)).splitlines()
     pins = [line for line in frozen if line.partition("==")[0] in shared]
-    peers = Path(session.create_tmp(), "peers").resolve()
-    subprocess.run([sys.executable, "-m", "venv", peers], check=True)
-    python = str(peers / "bin" / "python")
-    session.run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "rl4co",
-        "stable-baselines3",
-        "gymnasium[mujoco]",
-        *pins,
-        external=True,
-    )
+    folder = Path(session.create_tmp(), "peers").resolve()
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    python, peers = str(folder / "bin" / "python"), ("benchmarl", "rl4co", "stable-baselines3")
+    pip = python, "-m", "pip", "--quiet"
+    session.run(*pip, "install", *peers, "gymnasium[mujoco]", *pins, external=True)
+    # BenchMARL asks for it and never uses it. Beside a CPU torch, it breaks rl4co's import.
+    session.run(*pip, "uninstall", "--yes", "torchvision", external=True)
     session.run("python", "benchmarks/speed.py", python, *session.posargs)
-    session.run("python", "benchmarks/cvrp_speed.py", python)
-    for script in BENCHMARKS:
-        session.run("python", f"benchmarks/{script}.py")
 
 
 @nox.session
 def slurm(session: nox.Session) -> None:
     """Sweeps on a one-node cluster, in a network of its own. Needs root and Slurm's packages."""
-    _install(session, "pytest")
+    _install_all(session, "pytest")
     test = "packages/experiments/tests/test_slurm.py"
     session.run("unshare", "-n", "pytest", test, env={"MARL_TEST_SLURM": "1"}, external=True)
-
-
-@nox.session
-def study(session: nox.Session) -> None:
-    """SAC against ACE over three seeds: hours. The same command again goes on."""
-    _install(session, "--group", "dev")
-    session.run("python", "benchmarks/ace_study.py", *(session.posargs or ["runs/ace-study"]))

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from marl_algo_common import relu_mlp, round_rows
 from marl_algo_common.dense import OneDnnDense, dense
 
 
@@ -23,3 +24,10 @@ def test_values_and_gradients_match_double_precision(layer, frozen, rows, inputs
 
     expected = results(torch.nn.functional.linear, torch.float64)
     torch.testing.assert_close(results(layer, torch.float32), expected, atol=2e-4, rtol=1e-4)
+
+
+def test_rows_are_rounded_to_few_sizes_and_the_padding_never_shows():
+    assert [round_rows(rows) for rows in (0, 7, 192, 256, 1_025)] == [0, 7, 192, 256, 1_152]
+    mlp = relu_mlp((64, 64, 3), torch.Generator().manual_seed(0))
+    x = torch.randn(1_025, 64, generator=torch.Generator().manual_seed(1))
+    torch.testing.assert_close(mlp(x), torch.cat([mlp(part) for part in x.split(100)]))

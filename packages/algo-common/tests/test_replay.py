@@ -50,8 +50,8 @@ def test_a_buffer_too_large_for_memory_is_refused():
 
 
 def test_edges_are_refused_and_not_dropped():
-    with pytest.raises(UsageError, match="can't hold edges"):
-        filled_replay({"edges": True})
+    graph = make_env(ToyEnv, 1, {"edges": True}).spec
+    assert Replay.needs.unmet_by(graph) == ["agents without edges between them"]
 
 
 def test_limits_of_enclosing_control_groups_count(tmp_path):

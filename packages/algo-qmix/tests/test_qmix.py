@@ -36,12 +36,13 @@ def test_training_sees_the_utilities_that_acting_does():
     points = unrolling(batch, agents.recalled)
     unrolled = agents.unroll(torch.from_numpy(points.inputs), points.sizes)[points.now]
     features = batch.observation.features * batch.observation.active[:, None]
+    active = torch.from_numpy(batch.observation.active).view(-1, 3, 1)
     for step, seen in enumerate(torch.from_numpy(features).split(3)):
         if step == 0 or step in np.cumsum(batch.lengths):
             memory = torch.zeros(3, 8 + 3)
         utilities, hidden = agents.step(seen, memory)
         memory = agents.remember(hidden, torch.from_numpy(points.actions[step]))
-        torch.testing.assert_close(unrolled[step], utilities)
+        torch.testing.assert_close(unrolled[step], utilities * active[step])
 
 
 @pytest.mark.parametrize("cls", [Iql, Vdn, Qmix])
@@ -82,7 +83,7 @@ def test_illegal_actions_and_dead_agents_never_affect_the_loss(double_q):
 
 
 def test_only_a_cut_off_episode_looks_at_its_final_observation():
-    learner, buffer = played(Vdn)
+    learner, buffer = played(Vdn, trace_decay=0)
     batch = buffer.sample(8)
 
     def loss(moved):

@@ -1,6 +1,6 @@
 from .actions import ActionScale
 from .batches import pieces, restore_transition, stack_transitions, take_steps, transition_state
-from .dense import dense
+from .dense import dense, round_rows
 from .descent import descend, linear, set_rate
 from .device import prepare_torch
 from .exporting import export
@@ -37,6 +37,7 @@ __all__ = [
     "restore_module",
     "restore_optimiser",
     "restore_transition",
+    "round_rows",
     "set_rate",
     "soft_update",
     "stack_transitions",

@@ -15,15 +15,25 @@ _HAS_WIDE_VECTORS = (
 _MIN_MULTIPLICATIONS = 4_000_000  # below this, calling oneDNN costs more than it saves
 
 
-def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """x [rows, in], weight [out, in] and bias [out] give [rows, out]."""
-    if (
+def goes_to_onednn(x: Tensor, weight: Tensor) -> bool:
+    return (
         _HAS_WIDE_VECTORS
         and not torch.compiler.is_exporting()
         and x.is_cpu
         and x.dtype == torch.float32
         and x.shape[0] * weight.numel() >= _MIN_MULTIPLICATIONS
-    ):
+    )
+
+
+def round_rows(rows: int) -> int:
+    """Up to one of eight sizes an octave. oneDNN takes milliseconds to compile for a new shape."""
+    grain = 1 << max(rows.bit_length() - 4, 0)
+    return -(-rows // grain) * grain
+
+
+def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """x [rows, in], weight [out, in] and bias [out] give [rows, out]."""
+    if goes_to_onednn(x, weight):
         result: Tensor = OneDnnDense.apply(x, weight, bias)  # type: ignore[no-untyped-call]
         return result
     return torch.nn.functional.linear(x, weight, bias)

@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common.dense import dense
+from marl_algo_common.dense import dense, goes_to_onednn, round_rows
 
 Activation = Literal["relu", "elu", "tanh"]
 
@@ -43,9 +43,14 @@ class Mlp(nn.Module):
     def forward(self, x: Tensor, *, frozen: bool = False) -> Tensor:
         """[rows, in] to [rows, out]. When `frozen`, gradients reach `x` but not the weights."""
         layers = [(w.detach(), b.detach()) for w, b in self.layers] if frozen else self.layers
+        rows = x.shape[0]
+        wide = any(goes_to_onednn(x, weight) for weight, _ in layers)
+        if padding := wide and round_rows(rows) - rows:
+            x = nn.functional.pad(x, (0, 0, 0, padding))
         for (weight, bias), activation in zip(layers[:-1], self._activations, strict=True):
             x = activation(dense(x, weight, bias))
-        return dense(x, *layers[-1])
+        x = dense(x, *layers[-1])
+        return x[:rows] if padding else x
 
 
 def relu_mlp(sizes: Sequence[int], generator: torch.Generator, last_gain: float = 1.0) -> Mlp:

@@ -18,13 +18,13 @@ class ValueSettings:
     target: Choice = chosen("target", "greedy", "How the next state is valued.")
     double_q: bool = setting(True, "The online networks choose the next action.")
     discount: float = setting(0.99, "γ.", ge(0), le(1))
-    trace_decay: float = setting(0.0, "λ of Peng's Q(λ); 0 is the one-step target.", ge(0), le(1))
+    trace_decay: float = setting(0.6, "λ of Peng's Q(λ); 0 is the one-step target.", ge(0), le(1))
     team_reward: Literal["sum", "mean", "own"] | None = setting(
         None, "Of the agents' rewards. Unset, it is the sum, with a notice if they differ."
     )
     scale_rewards: bool = setting(True, "Learn in units of the rewards' root mean square.")
     batch_size: int = setting(32, "Episodes in an update.", ge(1), le(100_000))
-    updates_per_episode: float = setting(0.5, "For each episode of one copy.", gt(0))
+    updates_per_episode: float = setting(0.25, "For each episode of one copy.", gt(0))
     target_interval: int = setting(50, "Updates between copies to the target networks.", ge(1))
     optimiser: Literal["adam", "rmsprop"] = setting("adam", "")
     learning_rate: float = setting(1e-3, "The optimiser's.", gt(0))

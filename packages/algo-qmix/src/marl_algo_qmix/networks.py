@@ -6,7 +6,7 @@ import torch
 from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
-from marl_algo_common import dense, relu_mlp
+from marl_algo_common import relu_mlp
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
 from marl_algo_qmix.recurrence import gru_episodes, gru_step
@@ -33,24 +33,24 @@ class Agents(nn.Module):
         self.actions, width = int(spec.action.n), settings.hidden
         self.hidden_size = width * settings.recurrent
         self.recalled = self.actions * settings.last_action
-        inputs, drives = spec.observation.shape[0] + self.recalled, 3 * self.hidden_size or width
-        self.first = _uniform(generator, inputs, width, inputs)
-        self.identity = _uniform(generator, inputs, spec.team or 1, width)  # a bias for each agent
-        self.second = relu_mlp((width, drives), generator)
+        self.team = spec.team or 1
+        inputs = spec.observation.shape[0] + self.team + self.recalled
+        drives = 3 * self.hidden_size or width
+        self.body = relu_mlp(
+            (inputs, width, drives), generator
+        )  # its last layer is the GRU's input
         self.last = relu_mlp((width, self.actions), generator, last_gain=0.1)
         if settings.recurrent:
             self.gru_weight = _uniform(generator, width, drives, width)
             self.gru_bias = _uniform(generator, width, drives)
 
-    def _drive(self, inputs: Tensor) -> Tensor:
-        first = dense(inputs, self.first, None).view(-1, *self.identity.shape) + self.identity
-        drive: Tensor = self.second(first.relu_().flatten(0, 1))
-        return drive
-
     def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """Utilities [rows, actions], and the next hidden state."""
         hidden, recalled = memory[:, : self.hidden_size], memory[:, self.hidden_size :]
-        drive = self._drive(torch.cat([features, recalled], dim=1))
+        identity = torch.eye(self.team, device=memory.device).repeat(
+            memory.shape[0] // self.team, 1
+        )
+        drive = self.body(torch.cat([features, identity, recalled], dim=1))
         if not self.hidden_size:
             return self.last(drive.relu()), hidden
         hidden = gru_step(drive, hidden, self.gru_weight, self.gru_bias)
@@ -61,14 +61,13 @@ class Agents(nn.Module):
         return torch.cat([hidden, (actions[:, None] == choices).to(hidden.dtype)], dim=1)
 
     def unroll(self, inputs: Tensor, sizes: list[int]) -> Tensor:
-        """Utilities [points, agents, actions], from rows in the order of `gru_episodes`."""
-        drive = self._drive(inputs)
+        """Utilities [rows + 1, actions]. The last row, of zeros, is the dead's."""
+        drive = self.body(inputs)
         if self.hidden_size:
             hidden = gru_episodes(drive, sizes, self.gru_weight, self.gru_bias)
         else:
             hidden = drive.relu_()
-        utilities: Tensor = self.last(hidden)
-        return utilities.view(-1, len(self.identity), self.actions)
+        return nn.functional.pad(self.last(hidden), (0, 0, 0, 1))
 
 
 class Mixer(nn.Module):

@@ -42,9 +42,9 @@ class ValuePolicy:
 
     @torch.no_grad()
     def predict(self, observation: Observation, memory: Array) -> Array:
-        best = self._utilities(observation, memory)[0].amax(dim=1)
-        mix = self.model.mixer.at(self._tensor(state_of(observation)))
-        values = mix(best.view(len(observation.running), 1, -1)).mean(dim=(1, 2))
+        active = self._tensor(observation.active).view(len(observation.running), 1, -1)
+        best = self._utilities(observation, memory)[0].amax(dim=1).view(active.shape) * active
+        values = self.model.mixer.at(self._tensor(state_of(observation)))(best).mean(dim=(1, 2))
         return (values * self.model.reward_unit).cpu().numpy()
 
     def output(

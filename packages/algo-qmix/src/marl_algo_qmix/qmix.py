@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from marl_algo_common import (
     Successors,
@@ -137,15 +138,13 @@ class Iql:
         points = unrolling(batch, online.agents.recalled)
         inputs, then = tensor(points.inputs), tensor(points.then)
         utilities = online.agents.unroll(inputs, points.sizes)
-        taken = utilities.index_select(0, tensor(points.now)).gather(
-            2, tensor(points.actions[..., None])
-        )
-        q = online.mixer.at(tensor(state_of(batch.observation)))(taken.mT)[:, 0]
+        taken = utilities.take(tensor(points.now * online.agents.actions + points.actions))
+        q = online.mixer.at(tensor(state_of(batch.observation)))(taken[:, None])[:, 0]
 
         with torch.no_grad():
             lagging = self._lagging.agents.unroll(inputs, points.sizes)
             successors = self._successors(
-                batch, utilities.index_select(0, then), lagging.index_select(0, then)
+                batch, embedding(then, utilities), embedding(then, lagging)
             )
             next_value, stats = self._target.value(successors)
         targets = losses.td_targets(
@@ -157,6 +156,8 @@ class Iql:
             settings.trace_decay,
         )
         error = q - tensor(targets)
+        if type(online.mixer) is Mixer:  # an agent's own value ends with its life
+            error = error * tensor(batch.observation.active).view(error.shape)
         sizes = error.detach().abs().mean(dim=1).cpu().numpy()
         firsts = np.cumsum(batch.lengths) - batch.lengths
         self._buffer.prioritise(batch.keys, np.add.reduceat(sizes, firsts) / batch.lengths)

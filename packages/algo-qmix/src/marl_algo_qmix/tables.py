@@ -1,6 +1,6 @@
 """From core's tables to what the networks read.
 
-A dead agent stays in the team, with zeros for features and action 0 as its only choice.
+A dead agent has zeros for features and utilities, and action 0 as its only choice.
 """
 
 import math
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from marl_algo_common import round_rows
 from marl_core import Array, EnvSpec, Episodes, Observation
 
 
@@ -38,36 +39,41 @@ def legal_of(table: Observation, actions: int) -> Array:
 
 
 class Unrolling(NamedTuple):
-    """An episode of T steps has T + 1 points. They are ordered as `gru_episodes` wants."""
+    """Each agent's life in each episode is a sequence, in the order of `gru_episodes`."""
 
-    inputs: Array  # [points × agents, features + recalled actions]
+    inputs: Array  # [rows, features + agents + recalled actions]
     sizes: list[int]  # rows at each time
-    now: Array  # [steps]: the point at which each step began
-    then: Array  # [steps]: and the one that it led to
+    now: Array  # [steps, agents]: the row at which each step began; one past the last if dead
+    then: Array  # [steps, agents]: and the one that it led to
     actions: Array  # [steps, agents]
 
 
 def unrolling(batch: Episodes, recalled: int) -> Unrolling:
-    lengths, before, after = batch.lengths, batch.observation, batch.next_observation
-    steps, width = len(batch.terminated), before.features.shape[1]
-    episode = np.arange(len(lengths)).repeat(lengths)
-    lasts = np.cumsum(lengths) - 1
-    time = np.arange(steps) - (lasts - lengths + 1)[episode]
-    counts = (lengths >= np.arange(lengths.max() + 1)[:, None]).sum(axis=1)
-    firsts = np.cumsum(counts) - counts
-    rank = np.argsort(np.argsort(-lengths, kind="stable"))[episode]
-    now, then = firsts[time] + rank, firsts[time + 1] + rank
+    lengths, steps = batch.lengths, len(batch.terminated)
+    before, after = batch.observation, batch.next_observation
+    starts, episode = np.cumsum(lengths) - lengths, np.arange(len(lengths)).repeat(lengths)
+    time = (np.arange(steps) - starts[episode])[:, None]
+    acted, survived = before.active.reshape(steps, -1), after.active.reshape(steps, -1)
+    agents, width = acted.shape[1], before.features.shape[1]
 
-    actions = np.where(before.active, batch.action, 0).reshape(steps, -1)
-    agents = actions.shape[1]
-    inputs = np.zeros((counts.sum(), agents, width + recalled), np.float32)
-    active = np.zeros(inputs.shape[:2], bool)
-    for points, table, chosen in ((now, before, slice(None)), (then[lasts], after, lasts)):
-        inputs[points, :, :width] = table.features.reshape(steps, agents, width)[chosen]
-        active[points] = table.active.reshape(steps, agents)[chosen]
-    inputs[~active] = 0
+    lives = np.maximum.reduceat(np.maximum(acted * (time + 1), survived * (time + 2)), starts)
+    sizes = np.bincount(lives.ravel())[:0:-1].cumsum()[::-1]
+    sizes[0] += round_rows(int(sizes.sum())) - sizes.sum()  # blank rows, which nothing reads
+    firsts = np.zeros(lengths.max() + 1, int)
+    firsts[: len(sizes)] = sizes.cumsum() - sizes
+    rank = np.argsort(-lives.ravel(), kind="stable").argsort().reshape(lives.shape)[episode]
+    now, then, rows = firsts[time] + rank, firsts[time + 1] + rank, sizes.sum()
+
+    actions = np.where(acted, batch.action.reshape(acted.shape), 0)
+    inputs = np.zeros((rows, width + agents + recalled), np.float32)
+    for places, table, seen in ((now, before, acted & (time == 0)), (then, after, survived)):
+        inputs[places[seen], :width] = table.features[seen.ravel()]
+    for places, within in (
+        (now, (time == 0) & (lives[episode] > 0)),
+        (then, time + 1 < lives[episode]),
+    ):
+        inputs[places[within], width + within.nonzero()[1]] = 1
     if recalled:
-        inputs[then[:, None], np.arange(agents), width + actions] = 1
-    return Unrolling(
-        inputs.reshape(-1, width + recalled), (agents * counts).tolist(), now, then, actions
-    )
+        inputs[then[within], width + agents + actions[within]] = 1
+    now, then = np.where(acted, now, rows), np.where(survived, then, rows)
+    return Unrolling(inputs, sizes.tolist(), now, then, actions)

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common import dense, relu_mlp
+from marl_algo_common import relu_mlp
 from marl_algo_qmix import state_size
 from marl_core import EnvSpec
 
-_PIECE = 1_000_000  # numbers in a layer at once, which stay in the processor's cache
+_PIECE = 1_024  # embeddings made at once, so that they stay in the processor's cache
 
 
 class Embedding(nn.Module):
@@ -17,22 +17,24 @@ class Embedding(nn.Module):
         (features,) = spec.observation.shape
         self.situation = relu_mlp((features + state_size(spec), width, width), generator)
         self.action = relu_mlp((actions, width, width), generator)
-        self.merger = relu_mlp((2 * width, width, width), generator)
+        self.merger = relu_mlp((2 * width, width), generator)
+        self.last = relu_mlp((width, width), generator)
         self.decoder = relu_mlp((agents * width, agents * width, agents * features), generator)
 
     def _halves(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """The merger's first layer, in two parts: [steps × agents, width] and [actions, width]."""
+        """The merger's output, in two parts: [steps × agents, width] and [actions, width]."""
         both = torch.cat([features, state.repeat_interleave(len(features) // len(state), dim=0)], 1)
         choices = torch.eye(self.action.layers[0][0].shape[1], device=state.device)
         weight, bias = self.merger.layers[0]
-        first, second = (half.contiguous() for half in weight.chunk(2, dim=1))
+        first, second = weight.chunk(2, dim=1)
         return (
-            dense(self.situation(both).relu(), first, bias),
-            dense(self.action(choices).relu(), second, None),
+            nn.functional.linear(self.situation(both).relu(), first, bias),
+            nn.functional.linear(self.action(choices).relu(), second),
         )
 
     def _merged(self, situation: Tensor, action: Tensor) -> Tensor:
-        return dense((situation + action).relu_(), *self.merger.layers[1])
+        embedded: Tensor = self.last((situation + action).relu_())
+        return embedded
 
     def predict(self, features: Tensor, state: Tensor, actions: Tensor) -> Tensor:
         """Every agent's next features, [rows, features], from the actions taken, [rows]."""
@@ -46,7 +48,7 @@ class Embedding(nn.Module):
         situation, action = self._halves(features, state)
         best = nn.functional.normalize(self._merged(situation, action[greedy]), dim=1)
         cosines = situation.new_zeros(legal.shape)
-        for pairs in legal.nonzero().split(_PIECE // best.shape[1]):
+        for pairs in legal.nonzero().split(_PIECE):
             rows, actions = pairs.unbind(dim=1)
             other = self._merged(situation.index_select(0, rows), action.index_select(0, actions))
             length = other.norm(dim=1).clamp(min=1e-12)
