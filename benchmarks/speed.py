@@ -1,66 +1,42 @@
-"""Steps per second on HalfCheetah beside Stable-Baselines3, and the time of `marl-core list`.
+"""One table of speeds. The contestants take turns, and ratios are taken within a round.
 
-    python benchmarks/speed.py PEER_PYTHON [--steps N] [--rounds N]
-
-The contestants take turns, each in a new process on one thread, so that a change in the
-machine's speed falls on all of them. Ratios are taken within a round.
+python benchmarks/speed.py PEER_PYTHON [--rounds N] [--only WORD...]
 """
 
 import argparse
-import sys
-import time
-from pathlib import Path
+from statistics import median
 
-from timing import COMMAND, metrics_of, output_of, print_rounds, spread
-
-TASK = "HalfCheetah-v5"
-WARMUP = 1_000
-PEER = "Stable-Baselines3"
+import env_speeds
+import learner_speeds
+from timing import Contest, apart
 
 
-def our_rate(learner: str, steps: int) -> float:
-    settings = {"learner.warmup_steps": WARMUP, "steps": WARMUP + steps}
-    if learner == "ace":  # fits and a reset fall within the timing; lingam's import just before it
-        settings |= {
-            "learner.causal_interval": WARMUP,
-            "learner.reset_interval": steps,
-            "learner.reset_warmup": 0,
-        }
-    lines = metrics_of(f"gym:{TASK}", learner, settings)
-    seconds = {line["step"]: line["seconds"] for line in lines}
-    return steps / (seconds[WARMUP + steps] - seconds[WARMUP])
-
-
-def peer_rate(python: str, steps: int) -> float:
-    script = Path(__file__).with_name("sb3_sac.py")
-    return steps / float(output_of(python, script, TASK, WARMUP, steps))
-
-
-def list_seconds() -> float:
-    start = time.perf_counter()
-    output_of(COMMAND, "list")
-    return time.perf_counter() - start
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer_python")
-    parser.add_argument("--steps", type=int, default=2_000)
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    rounds = []
-    for _ in range(arguments.rounds):
-        rounds.append(
-            {
-                PEER: peer_rate(arguments.peer_python, arguments.steps),
-                "sac": our_rate("sac", arguments.steps),
-                "ace": our_rate("ace", arguments.steps),
-            }
-        )
-        print(rounds[-1], file=sys.stderr)
-    print_rounds(rounds, "steps per second", ("sac", PEER), ("ace", "sac"))
-    print(f"| `marl-core list`, seconds | {spread([list_seconds() for _ in range(11)], 2)} |")
+def row(contest: Contest, rounds: int) -> str:
+    ours, theirs, memory = [], [], 0.0
+    for _ in range(rounds):
+        rate, peak = apart(contest.ours)
+        ours.append(rate)
+        theirs.append(apart(contest.theirs)[0])
+        memory = max(memory, peak)
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    cells = (
+        contest.job,
+        f"{median(ours):,.0f}",
+        f"{contest.rival}: {median(theirs):,.0f}",
+        f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+        f"{apart(contest.floor)[0]:,.0f}" if contest.floor else "",
+        f"{memory:.2f}",
+    )
+    return f"| {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer_python")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", default=[""], help="jobs whose names hold a word")
+    arguments = parser.parse_args()
+    print(f"| Per second | Ours | Against | Ratio (range) | Floor | Peak GB |\n{'|---' * 6}|")
+    for contest in (*learner_speeds.contests(arguments.peer_python), *env_speeds.contests()):
+        if any(word in contest.job for word in arguments.only):
+            print(row(contest, arguments.rounds), flush=True)

@@ -1,49 +1,86 @@
 """What the speed benchmarks share: each contestant runs in a new process, on one thread."""
 
-import json
+import multiprocessing
 import os
-import statistics
+import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
+import marl_core
+
+T = TypeVar("T")
 COMMAND = Path(sys.executable).with_name("marl-core")
-ONE_THREAD = os.environ | {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MARL_REPORT": "0",
-    "MARL_TENSORBOARD": "0",
-}
+os.environ.update(
+    OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MARL_REPORT="0", MARL_TENSORBOARD="0"
+)
+_PRODUCTS = ("::mm", "::addmm", "::bmm", "::baddbmm", "::_linear_pointwise", "_flash_attention")
+
+Rate = Callable[[], float]
+
+
+class Contest(NamedTuple):
+    """Each rate is of the same work, per second."""
+
+    job: str
+    ours: Rate
+    rival: str
+    theirs: Rate
+    floor: Rate | None = None  # if only the matrix products, or the sparse solve, took time
 
 
 def output_of(*command: object) -> str:
     return subprocess.run(
-        [str(part) for part in command], env=ONE_THREAD, check=True, capture_output=True, text=True
+        list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True
     ).stdout
 
 
-def metrics_of(env: str, learner: str, settings: Mapping[str, object]) -> list[dict[str, float]]:
-    """A run's log. Logging and checkpoints count; evaluation, which peers don't do, is minimal."""
-    settings = {"eval.every": 10**9, "eval.episodes": 1, **settings}
-    with tempfile.TemporaryDirectory() as folder:
-        output_of(
-            *(COMMAND, "run", "--env", env, "--learner", learner, "--out", folder),
-            *(f"--set={key}={json.dumps(value)}" for key, value in settings.items()),
-        )
-        return list(map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines()))
+def apart(work: Callable[[], T]) -> tuple[T, float]:
+    """Its result, and the peak memory of its process in GB."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_memory, work).result()
 
 
-def spread(values: list[float], digits: int) -> str:
-    median, least, most = (f"{f(values):.{digits}f}" for f in (statistics.median, min, max))
-    return f"{median} ({least} to {most})"
+def _with_memory(work: Callable[[], T]) -> tuple[T, float]:
+    return work(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
-def print_rounds(rounds: list[dict[str, float]], unit: str, *ratios: tuple[str, str]) -> None:
-    """Each contestant's rate, and ratios taken within a round."""
-    print("| Measure | Median (range) |\n|---|---|")
-    for name in rounds[0]:
-        print(f"| {name}, {unit} | {spread([rates[name] for rates in rounds], 0)} |")
-    for over, under in ratios:
-        print(f"| {over} / {under} | {spread([r[over] / r[under] for r in rounds], 2)} |")
+def peer_rate(python: str, script: str, amount: int, *arguments: object) -> float:
+    """The script prints its seconds last."""
+    output = output_of(python, Path(__file__).with_name("peers") / script, *arguments)
+    return amount / float(output.split()[-1])
+
+
+class Training(NamedTuple):
+    """A run, timed between two counts of `unit`. Logging is in that time, and evaluation isn't."""
+
+    settings: Mapping[str, Any]
+    first: int
+    last: int
+    unit: str = "step"
+    idle: int = 0  # of the units, before any update
+
+    def _lines(self) -> list[dict[str, float]]:
+        settings = {"eval.every": 10**9, "eval.episodes": 1, **self.settings}
+        with tempfile.TemporaryDirectory() as folder:
+            marl_core.run(settings=settings, out=folder, progress=False)
+            return marl_core.read_run(folder).metrics
+
+    def rate(self) -> float:
+        lines = self._lines()
+        start, end = (next(x for x in lines if x[self.unit] >= n) for n in (self.first, self.last))
+        assert end is not lines[-1], "the last line's time includes an evaluation"
+        return (end[self.unit] - start[self.unit]) / (end["seconds"] - start["seconds"])
+
+    def floor(self) -> float:
+        import torch
+
+        with torch.profiler.profile() as profile:
+            lines = self._lines()
+        events = profile.profiler.kineto_results.events()
+        nanoseconds = sum(e.duration_ns() for e in events if any(p in e.name() for p in _PRODUCTS))
+        return float((lines[-1][self.unit] - self.idle) / nanoseconds * 1e9)

@@ -39,7 +39,9 @@ def test_a_pages_commands_run(tmp_path, page):
     for words in commands(page):
         if words[0] in ("check", "describe") and any("my-" in word for word in words):
             continue  # it follows a `pip install`, as in test_installs.py
-        words = [str(path) for word in words for path in (tmp_path.glob(word) if "*" in word else [word])]
+        words = [
+            str(path) for word in words for path in (tmp_path.glob(word) if "*" in word else [word])
+        ]
         done = subprocess.run(
             [PROGRAM, *shortened(words)], cwd=tmp_path, capture_output=True, text=True
         )

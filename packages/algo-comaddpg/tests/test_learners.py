@@ -24,8 +24,6 @@ def filled(cls, steps=4, **spec_changes):
         step = env.step(actions)
         learner.observe(as_transition(table, actions, step))
         table = step.observation
-    for optimiser, rate in learner._optimisers:
-        optimiser.param_groups[0]["lr"] = rate
     return learner, buffer.sample(64)
 
 

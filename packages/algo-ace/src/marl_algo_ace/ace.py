@@ -12,7 +12,7 @@ from marl_algo_ace.config import AceSettings
 from marl_algo_ace.networks import sizes
 from marl_algo_ace.sac import QUICK, Sac
 from marl_algo_common import Ring, require_memory
-from marl_core import Buffer, Context, State, Stats, Transition, UsageError
+from marl_core import Buffer, Context, Stats, Transition, UsageError
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ _OFTEN = {
 
 class Ace(Sac):
     Settings: ClassVar[type] = AceSettings
+    saved = (*Sac.saved, "_recent", "_next_fit", "_reset_rng")
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         QUICK | _OFTEN | {"keep_min": 0.9},
         QUICK
@@ -130,16 +131,3 @@ class Ace(Sac):
             del self._optimisers["actor"].state[parameter]
         self._optimisers["critic"].state.clear()
         return keep
-
-    def state(self) -> State:
-        return super().state() | {
-            "recent": self._recent.state(),
-            "next_fit": self._next_fit,
-            "reset_rng": self._reset_rng.bit_generator.state,
-        }
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self._recent.restore(state["recent"])
-        self._next_fit = state["next_fit"]
-        self._reset_rng.bit_generator.state = state["reset_rng"]

@@ -15,12 +15,12 @@ from marl_algo_ace.networks import Networks, sizes
 from marl_algo_ace.policy import SacPolicy
 from marl_algo_common import (
     ActionScale,
+    Saved,
+    descend,
     module_state,
-    optimiser_state,
     prepare_torch,
     require_memory,
     restore_module,
-    restore_optimiser,
     soft_update,
 )
 from marl_core import (
@@ -50,11 +50,20 @@ QUICK = {
 }
 
 
-class Sac:
+class Sac(Saved):
     Settings: ClassVar[type] = SacSettings
     needs = Needs(actions="continuous", team="single", batches="transitions")
     adapter = "joint"
     defaults: ClassVar[dict[str, Any]] = {"buffer": {"name": "replay"}}
+    saved: ClassVar[tuple[str, ...]] = (
+        "_networks",
+        "_target",
+        "_optimisers",
+        "_rng",
+        "_steps",
+        "_updates",
+        "_adopted",
+    )
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         QUICK,
         QUICK
@@ -133,7 +142,7 @@ class Sac:
         values = self._networks.critic(features, self._tensor(self._scale.to_unit(batch.action)))
         errors = values - target[:, None]
         loss = losses.critic_loss(errors, self._tensor(batch.weights))
-        self._descend(loss, "critic")
+        descend(self._optimisers["critic"], [loss], None)
         self._buffer.prioritise(batch.keys, errors.detach().abs().mean(dim=1).cpu().numpy())
         return {"loss/critic": loss.item(), "sac/q": values.detach().mean().item()}
 
@@ -147,7 +156,7 @@ class Sac:
         total = loss
         if self._settings.auto_temperature:  # the two losses share no weights, so one step serves
             total = loss + losses.temperature_loss(log_temperature, log_density, self._dimensions)
-        self._descend(total, "actor")
+        descend(self._optimisers["actor"], [total], None)
         soft_update(self._target_parameters, self._critic_parameters, self._settings.target_rate)
         return {
             "loss/actor": loss.item(),
@@ -160,21 +169,12 @@ class Sac:
         noise = self._noise(len(features))
         return losses.squashed_sample(mean, log_std, noise, self._networks.entropy_weights)
 
-    def _descend(self, loss: Tensor, group: str) -> None:
-        optimiser = self._optimisers[group]
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        optimiser.step()
-
     def _noise(self, rows: int) -> Tensor:
         """From NumPy, so that one generator serves every device and saves as plain data."""
         return self._tensor(self._rng.standard_normal((rows, self._dimensions), np.float32))
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
-
-    def can_save(self) -> bool:
-        return True
 
     def policy(self) -> SacPolicy:
         return SacPolicy(copy.deepcopy(self._networks), self._spec)
@@ -198,26 +198,6 @@ class Sac:
         networks = Networks(settings, context.spec, context.seed).to(prepare_torch(context))
         restore_module(networks, state)
         return SacPolicy(networks, context.spec)
-
-    def state(self) -> State:
-        return {
-            "networks": module_state(self._networks),
-            "target": module_state(self._target),
-            "optimisers": {name: optimiser_state(o) for name, o in self._optimisers.items()},
-            "rng": self._rng.bit_generator.state,
-            "steps": self._steps,
-            "updates": self._updates,
-            "adopted": self._adopted,
-        }
-
-    def restore(self, state: State) -> None:
-        restore_module(self._networks, state["networks"])
-        restore_module(self._target, state["target"])
-        for name, optimiser in self._optimisers.items():
-            restore_optimiser(optimiser, state["optimisers"][name])
-        self._rng.bit_generator.state = state["rng"]
-        self._steps, self._updates = state["steps"], state["updates"]
-        self._adopted = state["adopted"]
 
 
 def _require_room(settings: SacSettings, context: Context) -> None:

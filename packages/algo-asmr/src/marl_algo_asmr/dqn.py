@@ -12,15 +12,13 @@ from marl_algo_asmr import losses
 from marl_algo_asmr.config import LOOP_DEFAULTS, DqnSettings
 from marl_algo_asmr.networks import MessagePassing, drop_edges, head
 from marl_algo_common import (
+    Saved,
     descend,
     linear,
     masked,
-    module_state,
-    optimiser_state,
     pieces,
     prepare_torch,
     restore_module,
-    restore_optimiser,
     set_rate,
     soft_update,
 )
@@ -56,12 +54,13 @@ class QModel(Actor):
         return losses.dueling(self.head(self.body(inputs)))
 
 
-class AsmrDqn:
+class AsmrDqn(Saved):
     Settings = DqnSettings
     needs = Needs(actions="discrete", edges=True, batches="transitions")
     defaults: ClassVar[dict[str, Any]] = LOOP_DEFAULTS | {
         "buffer": {"name": "prioritised"},
     }
+    saved = ("_model", "_target", "_optimiser", "_rng", "_steps", "_updates")
     check_settings = (
         {
             "width": 16,
@@ -167,9 +166,6 @@ class AsmrDqn:
         growth = (np.bincount(before.copy) / np.bincount(after.copy)).astype(np.float32)
         return losses.mean_by(values, parent, active, rows) * model.tensor(growth[before.copy])
 
-    def can_save(self) -> bool:
-        return True
-
     def policy(self) -> PpoPolicy:
         return PpoPolicy(copy.deepcopy(self._model), self._context.spec)
 
@@ -184,20 +180,3 @@ class AsmrDqn:
         model = QModel(settings, context)
         restore_module(model, state)
         return PpoPolicy(model, context.spec)
-
-    def state(self) -> State:
-        return {
-            "model": module_state(self._model),
-            "target": module_state(self._target),
-            "optimiser": optimiser_state(self._optimiser),
-            "rng": self._rng.bit_generator.state,
-            "steps": self._steps,
-            "updates": self._updates,
-        }
-
-    def restore(self, state: State) -> None:
-        restore_module(self._model, state["model"])
-        restore_module(self._target, state["target"])
-        restore_optimiser(self._optimiser, state["optimiser"])
-        self._rng.bit_generator.state = state["rng"]
-        self._steps, self._updates = state["steps"], state["updates"]

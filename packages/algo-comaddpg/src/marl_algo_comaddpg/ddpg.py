@@ -55,6 +55,7 @@ class Maddpg(Replaying[Team]):
     Settings = DdpgSettings
     needs = Needs(actions="continuous", team="fixed", batches="transitions")
     joint_critics: ClassVar[bool] = True
+    saved = (*Replaying.saved, "_noise", "_backup")
     check_settings = (
         {
             "actor_hidden": [16],
@@ -192,14 +193,6 @@ class Maddpg(Replaying[Team]):
         team = Team(settings, context.spec, context.seed, cls.joint_critics)
         restore_module(team, state)
         return TeamPolicy(team.to(prepare_torch(context)), context.spec)
-
-    def state(self) -> State:
-        return super().state() | {"noise": self._noise, "backup": self._backup.state()}
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self._noise = state["noise"]
-        self._backup.restore(state["backup"])
 
 
 class CoMaddpg(Maddpg):

@@ -9,22 +9,13 @@ from torch import Tensor
 
 from marl_algo_comaddpg.config import ReplaySettings
 from marl_algo_comaddpg.networks import Scaled
-from marl_algo_common import (
-    linear,
-    module_state,
-    optimiser_state,
-    prepare_torch,
-    restore_module,
-    restore_optimiser,
-    set_rate,
-)
+from marl_algo_common import Saved, linear, prepare_torch, restore_module, set_rate
 from marl_core import (
     Array,
     Buffer,
     Context,
     Means,
     Policy,
-    State,
     Stats,
     Transition,
     Transitions,
@@ -35,9 +26,18 @@ M = TypeVar("M", bound=Scaled)
 _SCALING_SAMPLE = 4_000
 
 
-class Replaying(Generic[M]):
+class Replaying(Saved, Generic[M]):
     """A subclass supplies `act`, `learn`, `policy` and `load_policy`."""
 
+    saved: ClassVar[tuple[str, ...]] = (
+        "_online",
+        "_target",
+        "_optimisers",
+        "_rng",
+        "_steps",
+        "_updates",
+        "_adopted",
+    )
     defaults: ClassVar[dict[str, Any]] = {
         "steps": 256_000,
         "copies": 64,
@@ -53,7 +53,7 @@ class Replaying(Generic[M]):
         self._device = prepare_torch(context)
         self._online = model.to(self._device)
         self._target = copy.deepcopy(model).requires_grad_(False)
-        self._optimisers: list[tuple[torch.optim.Adam, float]] = []
+        self._optimisers: dict[int, torch.optim.Adam] = {}
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._updates = 0
         self._adopted = False
@@ -62,8 +62,9 @@ class Replaying(Generic[M]):
         raise NotImplementedError
 
     def _optimiser(self, parameters: list[Tensor], rate: float) -> torch.optim.Adam:
-        self._optimisers.append((torch.optim.Adam(parameters, fused=True), rate))
-        return self._optimisers[-1][0]
+        optimiser = torch.optim.Adam(parameters, rate, fused=True)
+        self._optimisers[len(self._optimisers)] = optimiser
+        return optimiser
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -82,8 +83,9 @@ class Replaying(Generic[M]):
 
     def update(self) -> Stats:
         settings, means = self._schedule, Means()
-        for optimiser, rate in self._optimisers:
-            set_rate(optimiser, rate * linear(1, settings.final_rate_share, self._progress))
+        share = linear(1, settings.final_rate_share, self._progress)
+        for optimiser in self._optimisers.values():
+            set_rate(optimiser, share * optimiser.defaults["lr"])
         due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
         while self._updates < due and len(self._buffer):
             if settings.standardise and not (self._updates or self._adopted):
@@ -96,32 +98,9 @@ class Replaying(Generic[M]):
             means.add(self.learn(batch))
         return means.take()
 
-    def can_save(self) -> bool:
-        return True
-
     def adopt(self, policy: Policy) -> None:
         if type(getattr(policy, "model", None)) is not type(self._online):
             raise UsageError("This learner can start only from a policy of its own kind.")
         for model in (self._online, self._target):
             restore_module(model, policy.state())
         self._adopted = True
-
-    def state(self) -> State:
-        return {
-            "online": module_state(self._online),
-            "target": module_state(self._target),
-            "optimisers": [optimiser_state(optimiser) for optimiser, _ in self._optimisers],
-            "rng": self._rng.bit_generator.state,
-            "steps": self._steps,
-            "updates": self._updates,
-            "adopted": self._adopted,
-        }
-
-    def restore(self, state: State) -> None:
-        restore_module(self._online, state["online"])
-        restore_module(self._target, state["target"])
-        for (optimiser, _), saved in zip(self._optimisers, state["optimisers"], strict=True):
-            restore_optimiser(optimiser, saved)
-        self._rng.bit_generator.state = state["rng"]
-        self._steps, self._updates = state["steps"], state["updates"]
-        self._adopted = state["adopted"]

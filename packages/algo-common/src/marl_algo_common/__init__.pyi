@@ -10,8 +10,8 @@ from .networks import Activation, Mlp, relu_mlp, soft_update
 from .normaliser import Normaliser
 from .replay import Replay
 from .ring import Ring
+from .saving import Saved, module_state, restore_module
 from .targets import Successors, Target, Valuer
-from .torch_state import module_state, optimiser_state, restore_module, restore_optimiser
 
 __all__ = [
     "ActionScale",
@@ -20,6 +20,7 @@ __all__ = [
     "Normaliser",
     "Replay",
     "Ring",
+    "Saved",
     "Successors",
     "Target",
     "Valuer",
@@ -29,13 +30,11 @@ __all__ = [
     "linear",
     "masked",
     "module_state",
-    "optimiser_state",
     "pieces",
     "prepare_torch",
     "relu_mlp",
     "require_memory",
     "restore_module",
-    "restore_optimiser",
     "restore_transition",
     "round_rows",
     "set_rate",

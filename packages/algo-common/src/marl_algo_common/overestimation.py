@@ -53,7 +53,8 @@ def measure(policy: Predicting, env: Env, shapers: Sequence[RewardShaper]) -> di
     rng = np.random.default_rng(0)
     observation = env.reset({copy: copy for copy in range(EPISODES)})
     memory: Array = np.zeros((len(observation.copy), policy.memory_size), np.float32)
-    predicted, rewards, running = [policy.predict(observation, memory)], [], []
+    predicted, running = [policy.predict(observation, memory)], []
+    rewards: list[Array] = []
     terminated = np.zeros(EPISODES, bool)
     while observation.running.any() and len(rewards) < (env.spec.horizon or _MOST_STEPS):
         actions, memory = policy.act(observation, memory, rng)

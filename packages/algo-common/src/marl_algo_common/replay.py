@@ -10,12 +10,12 @@ from gymnasium.spaces import Discrete
 
 from marl_algo_common.memory import require_memory
 from marl_algo_common.ring import Ring
+from marl_algo_common.saving import Saved
 from marl_core import (
     Array,
     Context,
     EnvSpec,
     Needs,
-    State,
     Transition,
     Transitions,
     from_columns,
@@ -24,9 +24,10 @@ from marl_core import (
 )
 
 
-class Replay:
+class Replay(Saved):
     kind: Final = "transitions"
     needs = Needs(team="fixed", edges=False, fixed_sizes=True)
+    saved = ("_ring", "_rng")
     check_settings = ({"capacity": 50},)
 
     @frozen
@@ -57,13 +58,6 @@ class Replay:
 
     def prioritise(self, keys: Array, errors: Array) -> None:
         """Draws are uniform."""
-
-    def state(self) -> State:
-        return {"ring": self._ring.state(), "rng": self._rng.bit_generator.state}
-
-    def restore(self, state: State) -> None:
-        self._ring.restore(state["ring"])
-        self._rng.bit_generator.state = state["rng"]
 
 
 def step_bytes(spec: EnvSpec) -> int:

@@ -6,6 +6,7 @@ from typing import Protocol
 from attrs import frozen
 from torch import Tensor
 
+from marl_algo_common.saving import Saved
 from marl_core import Context, NoSettings, State, Stats, Transition
 
 Valuer = Callable[[Tensor], Tensor]
@@ -40,7 +41,7 @@ class Target(Protocol):
     def restore(self, state: State) -> None: ...
 
 
-class Greedy:
+class Greedy(Saved):
     """The target networks' value of the greedy action."""
 
     def __init__(self, settings: NoSettings, context: Context) -> None:
@@ -48,9 +49,3 @@ class Greedy:
 
     def value(self, successors: Successors) -> tuple[Tensor, Stats]:
         return successors.evaluator(successors.greedy[:, None])[:, 0], {}
-
-    def state(self) -> State:
-        return {}
-
-    def restore(self, state: State) -> None:
-        """There is nothing to restore."""

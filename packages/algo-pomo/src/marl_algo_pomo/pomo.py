@@ -7,16 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_common import (
-    descend,
-    linear,
-    module_state,
-    optimiser_state,
-    prepare_torch,
-    restore_module,
-    restore_optimiser,
-    set_rate,
-)
+from marl_algo_common import Saved, descend, linear, prepare_torch, restore_module, set_rate
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.decoding import Decoder, draw, forced_actions
@@ -56,7 +47,7 @@ class _Batch:
         self.ended = False
 
 
-class Pomo:
+class Pomo(Saved):
     """A batch is one episode of each copy, so `copies` is the batch size."""
 
     Settings = PomoSettings
@@ -67,6 +58,7 @@ class Pomo:
         "log_every": 50_000,
         "eval": {"every": 250_000, "episodes": 64, "copies": 32},
     }
+    saved = ("_model", "_optimiser", "_rng", "_steps", "_updates")
     check_envs = ({"name": TourToy},)
     check_settings = (
         {
@@ -149,21 +141,6 @@ class Pomo:
         model = _new_model(settings, context)
         restore_module(model, state)
         return PomoPolicy(model, settings)
-
-    def state(self) -> State:
-        return {
-            "model": module_state(self._model),
-            "optimiser": optimiser_state(self._optimiser),
-            "rng": self._rng.bit_generator.state,
-            "steps": self._steps,
-            "updates": self._updates,
-        }
-
-    def restore(self, state: State) -> None:
-        restore_module(self._model, state["model"])
-        restore_optimiser(self._optimiser, state["optimiser"])
-        self._rng.bit_generator.state = state["rng"]
-        self._steps, self._updates, self._batch = state["steps"], state["updates"], None
 
 
 def rate(settings: PomoSettings, update: int, progress: float) -> float:

@@ -11,14 +11,12 @@ from torch import Tensor
 
 from marl_algo_common import (
     ActionScale,
+    Saved,
     descend,
     linear,
-    module_state,
-    optimiser_state,
     pieces,
     prepare_torch,
     restore_module,
-    restore_optimiser,
     set_rate,
 )
 from marl_algo_ppo import losses
@@ -45,12 +43,13 @@ from marl_core import (
 _MEASURES = ("loss/policy", "loss/value", "ppo/entropy", "ppo/kl")
 
 
-class Ppo:
+class Ppo(Saved):
     """A subclass brings its own network by overriding `make_model`."""
 
     Settings: ClassVar[type] = PpoSettings
     needs = Needs(fixed_sizes=True, batches="rollouts")  # it would be blind to the others
     defaults: ClassVar[dict[str, Any]] = {"buffer": {"name": "rollout"}, "copies": 8}
+    saved = ("_model", "_optimiser", "_rng", "_steps")
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         {
             "hidden": [16],
@@ -182,9 +181,6 @@ class Ppo:
             loss = policy_loss + settings.value_weight * value_loss
             yield (loss - settings.entropy_weight * entropy) * (count / acting.sum())
 
-    def can_save(self) -> bool:
-        return True
-
     def policy(self) -> PpoPolicy:
         return PpoPolicy(copy.deepcopy(self._model), self._context.spec)
 
@@ -198,20 +194,6 @@ class Ppo:
         model = cls._new_model(settings, context)
         restore_module(model, state)
         return PpoPolicy(model, context.spec)
-
-    def state(self) -> State:
-        return {
-            "model": module_state(self._model),
-            "optimiser": optimiser_state(self._optimiser),
-            "rng": self._rng.bit_generator.state,
-            "steps": self._steps,
-        }
-
-    def restore(self, state: State) -> None:
-        restore_module(self._model, state["model"])
-        restore_optimiser(self._optimiser, state["optimiser"])
-        self._rng.bit_generator.state = state["rng"]
-        self._steps, self._latest = state["steps"], None
 
 
 class Mappo(Ppo):

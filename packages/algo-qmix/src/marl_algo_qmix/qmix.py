@@ -9,17 +9,15 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 from marl_algo_common import (
+    Saved,
     Successors,
     Target,
     Valuer,
     descend,
     linear,
     masked,
-    module_state,
-    optimiser_state,
     prepare_torch,
     restore_module,
-    restore_optimiser,
 )
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
@@ -54,7 +52,7 @@ _QUICK: dict[str, Any] = {
 }
 
 
-class Iql:
+class Iql(Saved):
     """Each agent learns a value of its own. A subclass overrides `make_mixer`."""
 
     Settings: ClassVar[type] = ValueSettings
@@ -66,6 +64,18 @@ class Iql:
         "buffer": {"name": "episodes"},
         "eval": {"every": 10_000, "episodes": 32, "copies": 32},
     }
+    saved = (
+        "_online",
+        "_lagging",
+        "_optimiser",
+        "_target",
+        "_reward",
+        "_memory",
+        "_rng",
+        "_steps",
+        "_episodes",
+        "_updates",
+    )
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         _QUICK | {"recurrent": False, "last_action": False, "team_reward": "own"},
     )
@@ -184,9 +194,6 @@ class Iql:
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._online.reward_unit.device)
 
-    def can_save(self) -> bool:
-        return True
-
     def policy(self) -> ValuePolicy:
         return ValuePolicy(copy.deepcopy(self._online), self._settings.discount)
 
@@ -201,27 +208,6 @@ class Iql:
         model = cls._new_model(settings, context)
         restore_module(model, state)
         return ValuePolicy(model, settings.discount)
-
-    def state(self) -> State:
-        return {
-            "online": module_state(self._online),
-            "lagging": module_state(self._lagging),
-            "optimiser": optimiser_state(self._optimiser),
-            "target": self._target.state(),
-            "reward": self._reward.state(),
-            "memory": self._memory,
-            "rng": self._rng.bit_generator.state,
-            "counts": [self._steps, self._episodes, self._updates],
-        }
-
-    def restore(self, state: State) -> None:
-        restore_module(self._online, state["online"])
-        restore_module(self._lagging, state["lagging"])
-        restore_optimiser(self._optimiser, state["optimiser"])
-        self._target.restore(state["target"])
-        self._reward.restore(state["reward"])
-        self._memory, self._rng.bit_generator.state = state["memory"], state["rng"]
-        self._steps, self._episodes, self._updates = state["counts"]
 
 
 def _valuer(utilities: Tensor, mixer: Mixer, state: Tensor) -> Valuer:

@@ -34,11 +34,11 @@ class _Unrolled(torch.autograd.Function):
         rows, width = len(drive), weight.shape[1]
         gates = drive[:, : 2 * width] + bias[: 2 * width]  # r and z
         own, proposal, hidden = (drive.new_empty(rows, width) for _ in range(3))
-        to_gates, to_own = (part.T.contiguous() for part in weight.split(2 * width))
+        to_gates, to_own = (part.T.contiguous() for part in torch.split(weight, 2 * width))
         own_bias, last, earlier = bias[2 * width :], drive.new_zeros(sizes[0], width), []
         columns = gates, *gates.chunk(2, dim=1), drive[:, 2 * width :], own, proposal, hidden
         for size, rz, r, z, drive_n, own_n, n, h in zip(
-            sizes, *(column.split(sizes) for column in columns), strict=True
+            sizes, *(column.split_with_sizes(sizes) for column in columns), strict=True
         ):
             earlier.append(last := last[:size])
             rz.addmm_(last, to_gates).sigmoid_()
@@ -63,8 +63,14 @@ class _Unrolled(torch.autograd.Function):
         torch.mul(by_n, r, out=parts[:, 2])
 
         total, flat = gradient.clone(memory_format=torch.contiguous_format), parts.flatten(1)
-        totals, keeps, flats = total.split(sizes), z.split(sizes), flat.split(sizes)
-        by_time = list(zip(parts.split(sizes), total[:, None].split(sizes), strict=True))
+        totals, keeps, flats = (
+            total.split_with_sizes(sizes),
+            z.split_with_sizes(sizes),
+            flat.split_with_sizes(sizes),
+        )
+        by_time = list(
+            zip(parts.split_with_sizes(sizes), total[:, None].split_with_sizes(sizes), strict=True)
+        )
         for time in reversed(range(len(sizes))):
             torch.Tensor.mul_(*by_time[time])
             if time:

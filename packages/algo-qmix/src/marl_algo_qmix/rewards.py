@@ -5,13 +5,16 @@ import math
 
 import numpy as np
 
+from marl_algo_common import Saved
 from marl_algo_qmix.config import ValueSettings
-from marl_core import Array, State, Transition
+from marl_core import Array, Transition
 
 log = logging.getLogger(__name__)
 
 
-class TeamReward:
+class TeamReward(Saved):
+    saved = ("_squares", "_count")
+
     def __init__(self, settings: ValueSettings, agents: int) -> None:
         self._form, self._scaled, self._agents = (
             settings.team_reward,
@@ -25,7 +28,8 @@ class TeamReward:
         by_agent = reward.reshape(-1, self._agents)
         if self._form == "own":
             return by_agent
-        return (np.mean if self._form == "mean" else np.sum)(by_agent, axis=1, keepdims=True)
+        total: Array = by_agent.sum(axis=1, keepdims=True)
+        return total / self._agents if self._form == "mean" else total
 
     def absorb(self, transition: Transition) -> None:
         before = transition.observation
@@ -53,9 +57,3 @@ class TeamReward:
     def __call__(self, reward: Array) -> Array:
         """[rows] gives [steps, 1] or, where each agent keeps its own, [steps, agents]."""
         return self._combined(reward) / np.float32(self._scale)
-
-    def state(self) -> State:
-        return {"squares": self._squares, "count": self._count}
-
-    def restore(self, state: State) -> None:
-        self._squares, self._count = state["squares"], state["count"]

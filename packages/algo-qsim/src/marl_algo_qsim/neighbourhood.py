@@ -5,24 +5,17 @@ import torch
 from gymnasium.spaces import Discrete
 from torch import Tensor
 
-from marl_algo_common import (
-    Successors,
-    descend,
-    module_state,
-    optimiser_state,
-    prepare_torch,
-    restore_module,
-    restore_optimiser,
-)
+from marl_algo_common import Saved, Successors, descend, prepare_torch
 from marl_algo_qmix import features_of, state_of
 from marl_algo_qsim.config import NeighbourhoodSettings
+from marl_algo_qsim.losses import neighbourhood_weights
 from marl_algo_qsim.networks import Embedding
-from marl_algo_qsim.smoothing import neighbourhood_weights
-from marl_core import Array, Context, Needs, Observation, State, Stats, Transition
+from marl_core import Array, Context, Needs, Observation, Stats, Transition
 
 
-class Neighbourhood:
+class Neighbourhood(Saved):
     Settings = NeighbourhoodSettings
+    saved = ("_embedding", "_optimiser")
     needs = Needs(actions="discrete", team="fixed")
 
     def __init__(self, settings: NeighbourhoodSettings, context: Context) -> None:
@@ -56,7 +49,7 @@ class Neighbourhood:
         stats["qsim/greedy_weight"] = ((own * free).sum() / free.sum().clamp(min=1)).item()
         return torch.stack(parts).mean(dim=0), stats
 
-    @torch.enable_grad()  # type: ignore[no-untyped-call]
+    @torch.enable_grad()
     def _learn(self, batch: Transition) -> float:
         before = batch.observation
         actions = self._tensor(np.where(before.active, batch.action, 0))
@@ -70,13 +63,3 @@ class Neighbourhood:
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
-
-    def state(self) -> State:
-        return {
-            "embedding": module_state(self._embedding),
-            "optimiser": optimiser_state(self._optimiser),
-        }
-
-    def restore(self, state: State) -> None:
-        restore_module(self._embedding, state["embedding"])
-        restore_optimiser(self._optimiser, state["optimiser"])

@@ -48,7 +48,7 @@ class Embedding(nn.Module):
         situation, action = self._halves(features, state)
         best = nn.functional.normalize(self._merged(situation, action[greedy]), dim=1)
         cosines = situation.new_zeros(legal.shape)
-        for pairs in legal.nonzero().split(_PIECE):
+        for pairs in torch.split(legal.nonzero(), _PIECE):
             rows, actions = pairs.unbind(dim=1)
             other = self._merged(situation.index_select(0, rows), action.index_select(0, actions))
             length = other.norm(dim=1).clamp(min=1e-12)

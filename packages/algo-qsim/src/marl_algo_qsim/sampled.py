@@ -4,13 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_common import Successors, linear
-from marl_algo_qsim import smoothing
+from marl_algo_common import Saved, Successors, linear
+from marl_algo_qsim import losses
 from marl_algo_qsim.config import SampledSettings
-from marl_core import Context, State, Stats
+from marl_core import Context, Stats
 
 
-class Sampled:
+class Sampled(Saved):
+    saved = ("_rng",)
     Settings = SampledSettings
 
     def __init__(self, settings: SampledSettings, context: Context) -> None:
@@ -21,14 +22,14 @@ class Sampled:
         settings, candidates = self._settings, self.candidates(successors)
         vectors = _vectors(successors, candidates)
         if settings.similarity == "cosine":
-            similarity = smoothing.cosine(vectors)
+            similarity = losses.cosine(vectors)
         else:
             bandwidth = linear(*settings.bandwidth, successors.progress)
-            similarity = smoothing.gaussian(vectors, bandwidth, settings.adaptive)
-        weights = smoothing.sampled_weights(similarity, settings.neighbours)
+            similarity = losses.gaussian(vectors, bandwidth, settings.adaptive)
+        weights = losses.sampled_weights(similarity, settings.neighbours)
         values = successors.evaluator(candidates)
         double = successors.chooser is not successors.evaluator
-        smoothed = smoothing.smoothed_maximum(
+        smoothed = losses.smoothed_maximum(
             weights, successors.chooser(candidates) if double else values, values
         )
         value = smoothed.lerp(values[:, 0], linear(*settings.blend, successors.progress))
@@ -59,12 +60,6 @@ class Sampled:
             draws = tensor(self._rng.random(shape + (1,) * len(dimensions), np.float32))
             drawn = torch.where(draws < settings.redrawn, drawn, greedy)
         return torch.cat([greedy, drawn], dim=1)
-
-    def state(self) -> State:
-        return {"rng": self._rng.bit_generator.state}
-
-    def restore(self, state: State) -> None:
-        self._rng.bit_generator.state = state["rng"]
 
 
 def _vectors(successors: Successors, candidates: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ class Choice:
         values = dict(table)
         name = values.pop("name")
         component = registry.find(kind, name)
-        settings = structure(settings_class(component.load()), values, section, registry)
+        settings: Any = structure(settings_class(component.load()), values, section, registry)
         return cls(name, settings, component)
 
     @property

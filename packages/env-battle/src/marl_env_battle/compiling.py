@@ -14,4 +14,4 @@ def compiled(function: F) -> F:
 
 def inner(function: F) -> F:
     """For one that makes no array. Counting references to its arguments would double its time."""
-    return cast("F", njit(cache=True, error_model="numpy", _nrt=False)(function))
+    return cast("F", njit(cache=True, error_model="numpy", _nrt=False)(function))  # type: ignore[call-overload]

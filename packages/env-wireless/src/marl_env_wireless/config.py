@@ -74,7 +74,7 @@ class WirelessSettings:
     def group_means(self) -> Array:
         """[2, users]: the weights that average over each group."""
         sizes = np.array([self.semantic_users, self.traditional_users])
-        return (np.eye(2) / sizes).repeat(sizes, axis=1)
+        return np.repeat(np.eye(2) / sizes, sizes, axis=1)
 
     @property
     def users(self) -> int:

@@ -6,29 +6,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from marl_algo_qsim import smoothing
+from marl_algo_qsim import losses
 
 POINTS = torch.tensor([[[1.0, 0], [1, 1], [-2, 0]]])
 
 
 def test_similarities_on_worked_numbers():
-    assert_close(smoothing.cosine(POINTS)[0, 0], torch.tensor([1, 0.5**0.5, 0]))
+    assert_close(losses.cosine(POINTS)[0, 0], torch.tensor([1, 0.5**0.5, 0]))
     squares = torch.tensor([0.0, 1, 9])  # and the third pair's is 10, so the median distance is 3
-    assert_close(smoothing.gaussian(POINTS, 2, adaptive=False)[0, 0], (-squares / 2).exp())
-    assert_close(smoothing.gaussian(POINTS, 2, adaptive=True)[0, 0], (-squares / 6).exp())
+    assert_close(losses.gaussian(POINTS, 2, adaptive=False)[0, 0], (-squares / 2).exp())
+    assert_close(losses.gaussian(POINTS, 2, adaptive=True)[0, 0], (-squares / 6).exp())
 
 
 def test_one_network_chooses_and_the_other_evaluates():
     weights = torch.tensor([[[0.75, 0.25], [0.5, 0.5]]])
     choosing, evaluating = torch.tensor([[[0.0], [1]]]), torch.tensor([[[8.0], [4]]])
-    assert smoothing.smoothed_maximum(weights, evaluating, evaluating).item() == 7
-    assert smoothing.smoothed_maximum(weights, choosing, evaluating).item() == 6
+    assert losses.smoothed_maximum(weights, evaluating, evaluating).item() == 7
+    assert losses.smoothed_maximum(weights, choosing, evaluating).item() == 6
 
 
 def test_neighbourhood_weights_drop_the_illegal_and_the_opposed():
     cosines, legal = torch.tensor([[[1, 0.5, -0.1, 0.9]]]), torch.tensor([[[1, 1, 1, 0]]]).bool()
     first = 1 / (1 + math.exp(-1.5))
-    weights = smoothing.neighbourhood_weights(cosines, legal, 3).flatten().tolist()
+    weights = losses.neighbourhood_weights(cosines, legal, 3).flatten().tolist()
     assert weights == pytest.approx([first, 1 - first, 0, 0])
 
 
@@ -37,8 +37,8 @@ def test_neighbourhood_weights_drop_the_illegal_and_the_opposed():
 def test_weights_sum_to_one_even_for_repeats_and_zeros(seed, count, neighbours, cosine):
     vectors = torch.randint(-1, 2, (20, count, 2), generator=torch.Generator().manual_seed(seed))
     vectors = vectors.float()
-    similarity = smoothing.cosine(vectors) if cosine else smoothing.gaussian(vectors, 1, True)
-    weights = smoothing.sampled_weights(similarity, neighbours)
+    similarity = losses.cosine(vectors) if cosine else losses.gaussian(vectors, 1, True)
+    weights = losses.sampled_weights(similarity, neighbours)
     assert_close(weights.sum(dim=2), torch.ones(20, count))
     assert (weights >= 0).all()
     assert (weights.diagonal(dim1=1, dim2=2) > 0).all()

@@ -1,0 +1,93 @@
+"""Our learners beside their peers at equal settings, and QSIM's update beside QMIX's."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from timing import Contest, Training, peer_rate
+
+from marl_core import Context, as_transition, make_env, random_actions, structure
+
+_TARGETS = {"sampled": "qsim-sampled", "neighbourhood": "qsim-neighbourhood"}
+
+
+def _control(python: str) -> Iterator[Contest]:
+    task, warmup, steps = "HalfCheetah-v5", 1_000, 1_500
+    settings = {
+        "env.name": f"gym:{task}",
+        "learner.name": "sac",
+        "log_every": 100,
+        "steps": warmup + steps + 1,
+    }
+    sac = Training(settings, warmup, warmup + steps, idle=warmup)
+    theirs = partial(peer_rate, python, "sb3_sac.py", steps, task, warmup, steps)
+    yield Contest("`sac` on HalfCheetah, steps", sac.rate, "Stable-Baselines3", theirs, sac.floor)
+    # A fit and a reset fall within the timing, and lingam's import just before it.
+    often = {"name": "ace", "causal_interval": warmup, "reset_interval": steps, "reset_warmup": 0}
+    ace = sac._replace(settings={**settings, "learner": often})
+    yield Contest("`ace` on HalfCheetah, steps", ace.rate, "`sac`", sac.rate)
+
+
+def _routing(python: str) -> Iterator[Contest]:
+    customers, batch, starts, updates = 50, 32, 16, 15
+    model = {"width": 64, "layers": 3, "heads": 4, "feed_forward": 128}
+    instances = updates * batch
+    settings = {
+        "env": {"name": "cvrp", "customers": customers, "starts": starts, "regret": False},
+        "learner": {"name": "pomo", **model},
+        "copies": batch,
+        "steps": 2 * instances * 80,  # an instance takes fewer
+        "log_every": 1,
+    }
+    pomo = Training(settings, instances, 2 * instances, "episodes")
+    arguments = customers, batch, starts, *model.values(), updates
+    theirs = partial(peer_rate, python, "rl4co_pomo.py", instances, *arguments)
+    yield Contest("`pomo` at 50 customers, instances", pomo.rate, "rl4co", theirs, pomo.floor)
+
+
+def _teams(python: str) -> Iterator[Contest]:
+    copies, batch, updates, warmup, rounds = 16, 32, 8, 4, 12
+    steps = copies * 25  # of a round of episodes, which so many updates follow
+    learner = {"batch_size": batch, "updates_per_episode": updates / copies, "last_action": False}
+    settings = {
+        "env.name": "pettingzoo:mpe2.simple_spread_v4",
+        "learner": {"name": "qmix", "team_reward": "sum", **learner},
+        "copies": copies,
+        "steps": (warmup + rounds) * steps + 1,
+        "log_every": steps,
+    }
+    qmix = Training(settings, warmup * steps, (warmup + rounds) * steps, idle=2 * steps)
+    arguments = copies, batch, updates, rounds, warmup
+    theirs = partial(peer_rate, python, "benchmarl_qmix.py", rounds * steps, *arguments)
+    yield Contest("`qmix` on simple_spread, steps", qmix.rate, "BenchMARL", theirs, qmix.floor)
+
+
+def update_rate(battle: str, target: str, updates: int = 12) -> float:
+    """On episodes of random play."""
+    from marl_algo_qmix import EpisodeReplay, Qmix, QmixSettings
+
+    env, rng = make_env("battle", 32, {"map": battle}), np.random.default_rng(0)
+    context, table = Context(spec=env.spec, copies=32), env.reset({n: n for n in range(32)})
+    buffer = EpisodeReplay(EpisodeReplay.Settings(), context)
+    while table.running.any():
+        actions = random_actions(env.spec, table, rng)
+        step = env.step(actions)
+        buffer.add(as_transition(table, actions, step))
+        table = step.observation
+    settings: dict[str, Any] = {"target": target}
+    learner, times = Qmix(structure(QmixSettings, settings, ""), context, buffer), []
+    for _ in range(updates + 2):
+        learner.learn()
+        times.append(time.perf_counter())
+    return updates / (times[-1] - times[1])
+
+
+def contests(python: str) -> Iterator[Contest]:
+    for group in (_control, _routing, _teams):
+        yield from group(python)
+    for form, target in _TARGETS.items():
+        for battle in ("3m", "8m", "2c_vs_64zg"):
+            ours, plain = (partial(update_rate, battle, name) for name in (target, "greedy"))
+            yield Contest(f"`qsim`, {form}, on `{battle}`, updates", ours, "`qmix`", plain)

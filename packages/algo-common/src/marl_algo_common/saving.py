@@ -1,0 +1,96 @@
+"""Learners, networks and optimisers as NumPy arrays, which is how core saves them."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from marl_core import Array, State, UsageError
+
+
+class Saved:
+    """Gives `state` and `restore` to a class that names, in `saved`, what changes as it learns.
+
+    Each is a network, an optimiser, a generator, plain data, anything with those two methods, or a
+    dict of them.
+    """
+
+    saved: ClassVar[tuple[str, ...]] = ()
+
+    def state(self) -> State:
+        return {name.lstrip("_"): _state(getattr(self, name)) for name in self.saved}
+
+    def restore(self, state: State) -> None:
+        for name in self.saved:
+            setattr(self, name, _restored(getattr(self, name), state[name.lstrip("_")]))
+
+    def can_save(self) -> bool:
+        return True
+
+
+def _state(part: Any) -> Any:
+    match part:
+        case nn.Module():
+            return module_state(part)
+        case Optimizer():
+            return _optimiser_state(part)
+        case np.random.Generator():
+            return part.bit_generator.state
+        case dict():
+            return {str(key): _state(value) for key, value in part.items()}
+    return part.state() if hasattr(part, "restore") else part
+
+
+def _restored(part: Any, state: Any) -> Any:
+    match part:
+        case nn.Module():
+            restore_module(part, state)
+        case Optimizer():
+            _restore_optimiser(part, state)
+        case np.random.Generator():
+            part.bit_generator.state = state
+        case dict():
+            return {key: _restored(value, state[str(key)]) for key, value in part.items()}
+        case _ if hasattr(part, "restore"):
+            part.restore(state)
+        case _:
+            return state
+    return part
+
+
+def module_state(module: nn.Module) -> State:
+    return {name: _to_array(tensor) for name, tensor in module.state_dict().items()}
+
+
+def restore_module(module: nn.Module, state: State) -> None:
+    expected = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
+    saved = {name: array.shape for name, array in state.items()}
+    for name in expected | saved:
+        if expected.get(name) != saved.get(name):
+            raise UsageError(
+                f"The saved network doesn't fit: its '{name}' has shape {saved.get(name)}, "
+                f"and this one's has {expected.get(name)}. Use the sizes that it was trained with."
+            )
+    module.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
+
+
+def _optimiser_state(optimiser: Optimizer) -> State:
+    """The moments and step counts. Rates come from settings, so they aren't saved."""
+    return {
+        str(index): {name: _to_array(tensor) for name, tensor in slots.items()}
+        for index, slots in sorted(optimiser.state_dict()["state"].items())
+    }
+
+
+def _restore_optimiser(optimiser: Optimizer, state: State) -> None:
+    slots = {
+        int(index): {name: torch.tensor(array) for name, array in saved.items()}
+        for index, saved in state.items()
+    }
+    optimiser.load_state_dict({**optimiser.state_dict(), "state": slots})
+
+
+def _to_array(tensor: Tensor) -> Array:
+    return tensor.detach().to("cpu", copy=True).numpy()
