@@ -50,3 +50,28 @@ def test_the_sampled_target_serves_continuous_critics(tmp_path):
     assert last_line(tmp_path / "greedy")["ddpg/q"] != last_line(tmp_path / name)["ddpg/q"]
     with pytest.raises(UsageError, match="needs discrete actions"):
         marl_core.run(config, env=ToyEnv, settings={"learner.target.name": "qsim-neighbourhood"})
+
+
+@pytest.mark.parametrize(("learner", "target"), [("qmix", "greedy"), ("qsim", "qsim-sampled")])
+def test_changing_between_qmix_and_qsim_changes_the_target(tmp_path, learner, target):
+    preset = "qsim-paper" if learner == "qmix" else "qmix-paper"
+    marl_core.run(preset, learner=learner, steps=1, out=tmp_path, progress=False)
+    assert marl_core.read_run(tmp_path).config["learner"]["target"]["name"] == target
+
+
+def test_a_targets_name_and_settings_can_be_given_apart():
+    settings = {"learner.target.similarity": "cosine", "learner.target": "qsim-sampled"}
+    layer = marl_core.overridden({"env": {"name": "battle"}, "learner": {"name": "vdn"}}, settings)
+    assert marl_core.plan(layer).config["learner"]["target"]["similarity"] == "cosine"
+
+
+def test_the_maddpg_family_fits_continuous_pettingzoo_tasks(tmp_path):
+    env, settings = (
+        "pettingzoo:mpe2.simple_speaker_listener_v4",
+        {"env.kwargs.continuous_actions": True},
+    )
+    fitting = {pair["learner"] for pair in marl_core.matrix([env], settings) if pair["fits"]}
+    assert fitting >= {"co-maddpg", "maddpg", "iddpg", "mappo", "sac"}
+    settings |= {"learner.warmup_steps": 20, "copies": 2, "steps": 100, "eval.episodes": 1}
+    marl_core.run(env=env, learner="co-maddpg", settings=settings, out=tmp_path, progress=False)
+    assert "loss/critic" in last_line(tmp_path)

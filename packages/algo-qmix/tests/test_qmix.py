@@ -95,6 +95,40 @@ def test_only_a_cut_off_episode_looks_at_its_final_observation():
     assert loss(batch.terminated) == loss(0 * batch.terminated > 0) != loss(batch.truncated)
 
 
+def test_in_iql_an_agents_value_ends_with_its_life():
+    learner, buffer = played(Iql)
+    batch = buffer.sample(8)
+    active = batch.observation.active.reshape(-1, 3).copy()
+    last = learner._online.agents.last
+    for model in (learner._online, learner._lagging):
+        model.agents.last.weight0.data[:] = 0
+    later = (np.arange(len(active)) > 0)[:, None]
+    tables = {
+        "observation": attrs.evolve(
+            batch.observation, active=((np.arange(3) == 0) & ~later).ravel()
+        ),
+        "next_observation": attrs.evolve(
+            batch.next_observation, active=np.zeros(active.size, bool)
+        ),
+    }
+    assert batch.lengths[0] > 1
+    paid_later = attrs.evolve(batch, reward=(later * np.ones(3, np.float32)).ravel(), **tables)
+    assert learner.loss(paid_later)[0].item() == 0
+
+    last.bias0.data[:] = 9
+    memory = np.zeros((active.size, learner.policy().memory_size), np.float32)
+    assert not active.all()
+    assert learner.policy().predict(batch.observation, memory) == pytest.approx(9)
+
+
+def test_an_heir_keeps_the_unit_of_the_values():
+    (parent, _), (heir, _) = played(Qmix), played(Qmix, scale_rewards=False)
+    parent.learn()
+    heir.adopt(parent.policy())
+    heir.learn()
+    assert heir.policy().model.reward_unit == parent.policy().model.reward_unit != 1
+
+
 def test_unequal_rewards_are_summed_with_one_notice(caplog):
     played(Qmix, team_reward="sum")
     assert not caplog.text

@@ -35,7 +35,7 @@ def test_a_broken_plugin_disables_only_itself(install, samples, caplog, source):
     assert "broken_plugin" in warning
 
 
-@pytest.mark.parametrize("core", [">=7,<8", "[testing] (<0.1)", "~=9.1"])
+@pytest.mark.parametrize("core", [">=7,<8", "[testing] (<0.1)", "~=9.1; python_version > '3'"])
 def test_a_plugin_for_another_core_is_refused_by_name_and_never_imported(install, caplog, core):
     install("other_era", OFFERS.format(kind="env", name="relic", target="x:y"), core=core)
     with pytest.raises(UsageError, match="left out: other_era"):
@@ -53,8 +53,8 @@ def test_a_name_claimed_twice_is_an_error_when_used(install, samples):
 
 
 def test_a_target_is_imported_only_when_used(install):
-    install("lazy_plugin", OFFERS.format(kind="target", name="fancy", target="absent_module:X"))
-    assert names("target") == ["fancy"]
+    install("lazy_plugin", OFFERS.format(kind="gadget", name="fancy", target="absent_module:X"))
+    assert names("gadget") == ["fancy"]
     with pytest.raises(UsageError, match=r"of lazy_plugin can't be loaded.*absent_module"):
         marl_core.describe("fancy")
 

@@ -14,9 +14,14 @@ SOLO = """
     class Solo(Reinforce):
         needs = Needs(actions="continuous", team="single")
         adapter = "joint"
+    class Lost(Solo):
+        adapter = "absent"
+    class Bare(Solo):
+        needs, defaults = Needs(batches="transitions"), {}
     @hookimpl
     def marl_components():
-        return [Component("learner", "solo", Solo, ""), Component("env", "ruin", "absent:X", "")]
+        learners = [Component("learner", c.__name__.lower(), c, "") for c in (Solo, Lost, Bare)]
+        return [*learners, Component("env", "ruin", "absent:X", "")]
 """
 
 
@@ -33,7 +38,9 @@ def test_a_pair_fits_directly_through_an_adapter_or_not_at_all(install, samples,
     assert solo() == (True, None, "")
     assert solo("agents=2") == (True, "joint", "")
     assert solo("splitting=true") == (False, None, "it needs a single agent, but there are many")
-    assert "'ruin' can't be built" in cli("matrix")[1]
+    shown = cli("matrix")[1]
+    assert "'ruin' can't be built" in shown
+    assert "'bare' needs a buffer" in shown
     assert cli("matrix", "--env", "ruin")[0] == cli("matrix", "--set", "env.agents=2")[0] == 2
 
     folder = marl_core.run(env="toy", learner="solo", settings={"env.agents": 2}, steps=20).folder

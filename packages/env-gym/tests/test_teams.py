@@ -80,6 +80,41 @@ def test_unequal_spaces_masks_deaths_and_time_limits():
     check("pettingzoo:relay")
 
 
+class Informal(Relay):
+    """It has no metadata, a dict for a state, and masks only in the infos of its steps."""
+
+    metadata = property()
+
+    def __init__(self, since=1, counted=("short", "long")):
+        super().__init__()
+        self.since, self.counted = since, counted
+
+    def observation_space(self, agent):
+        return super().observation_space(agent)["observation"]
+
+    def seen(self):
+        return {agent: seen["observation"] for agent, seen in super().seen().items()}
+
+    def step(self, actions):
+        *rest, _ = super().step(actions)
+        return *rest, {"long": {"action_mask": [0, 1]}} if self.time >= self.since else {}
+
+    def state(self):
+        return {agent: [self.time] for agent in self.counted or self.agents}
+
+
+def test_late_masks_and_odd_states_are_read_or_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "informal", types.SimpleNamespace(parallel_env=Informal))
+    monkeypatch.setattr(Informal, "action_space", lambda self, agent: spaces.Discrete(2))
+    env = make_env("pettingzoo:informal")
+    env.reset({0: 0})
+    table = env.step(np.array([0, 0])).observation
+    assert (table.mask[1].tolist(), table.shared["state"].tolist()) == ([False, True], [[1, 1]])
+    for kwargs, message in (({"since": 2}, "only later"), ({"counted": []}, "changes in size")):
+        with pytest.raises(UsageError, match=message):
+            make_env("pettingzoo:informal", 1, {"kwargs": kwargs})
+
+
 def test_actions_with_different_bounds_are_scaled_from_one_range():
     env = make_env("pettingzoo:relay", 1, {"kwargs": {"boxes": True}})
     env.reset({0: 0})

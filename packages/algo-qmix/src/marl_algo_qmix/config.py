@@ -26,8 +26,9 @@ class ValueSettings:
     batch_size: int = setting(32, "Episodes in an update.", ge(1), le(100_000))
     updates_per_episode: float = setting(0.25, "For each episode of one copy.", gt(0))
     target_interval: int = setting(50, "Updates between copies to the target networks.", ge(1))
-    optimiser: Literal["adam", "rmsprop"] = setting("adam", "")
-    learning_rate: float = setting(1e-3, "The optimiser's.", gt(0))
+    optimiser: Literal["adam", "rmsprop"] = setting("adam", "The paper has RMSprop.")
+    learning_rate: float = setting(1e-3, "The optimiser's, at the start.", gt(0))
+    final_rate_share: float = setting(0.1, "The share of it left at the run's end.", gt(0), le(1))
     max_gradient_norm: float = setting(10.0, "Gradients are scaled down to this.", gt(0))
     exploration: tuple[float, float] = setting(
         (1.0, 0.05), "ε at the start, and in the end.", deep_iterable(and_(ge(0), le(1)))

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 from marl_algo_common import masked, module_state
-from marl_algo_qmix.networks import Model
+from marl_algo_qmix.config import ValueSettings
+from marl_algo_qmix.networks import Mixer, Model
 from marl_algo_qmix.tables import features_of, legal_of, state_of
 from marl_core import Array, Observation, State
 
@@ -13,8 +14,10 @@ from marl_core import Array, Observation, State
 class ValuePolicy:
     """Each agent plays its best legal action. Only `predict` reads the state."""
 
-    def __init__(self, model: Model, discount: float) -> None:
-        self.model, self.discount = model, discount
+    def __init__(self, model: Model, settings: ValueSettings) -> None:
+        self.model, self.discount = model, settings.discount
+        # Without a mixer, each living agent predicts the team's reward, unless it has its own.
+        self._each_predicts = type(model.mixer) is Mixer and settings.team_reward != "own"
         self.memory_size = model.agents.hidden_size + model.agents.recalled
 
     def _tensor(self, array: Array) -> Tensor:
@@ -45,6 +48,8 @@ class ValuePolicy:
         active = self._tensor(observation.active).view(len(observation.running), 1, -1)
         best = self._utilities(observation, memory)[0].amax(dim=1).view(active.shape) * active
         values = self.model.mixer.at(self._tensor(state_of(observation)))(best).mean(dim=(1, 2))
+        if self._each_predicts:
+            values = best.sum(dim=(1, 2)) / active.sum(dim=(1, 2)).clamp(min=1)
         return (values * self.model.reward_unit).cpu().numpy()
 
     def output(

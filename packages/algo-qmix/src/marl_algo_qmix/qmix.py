@@ -18,6 +18,7 @@ from marl_algo_common import (
     masked,
     prepare_torch,
     restore_module,
+    set_rate,
 )
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
@@ -96,7 +97,7 @@ class Iql(Saved):
         if settings.team_reward == "own" and type(online.mixer) is not Mixer:
             raise UsageError("A mixer learns one value for the team. Only iql takes 'own' rewards.")
         self._lagging = copy.deepcopy(online).requires_grad_(False)
-        self._acting = ValuePolicy(online, settings.discount)
+        self._acting = ValuePolicy(online, settings)
         self._target: Target = settings.target.build(context)
         self._reward = TeamReward(settings, context.spec.team or 1)
         self._optimiser = (
@@ -125,6 +126,8 @@ class Iql(Saved):
 
     def update(self) -> Stats:
         settings, means = self._settings, Means()
+        share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
+        set_rate(self._optimiser, share * settings.learning_rate)
         due = (self._episodes - settings.batch_size + 1) * settings.updates_per_episode
         while self._updates < due and len(self._buffer):
             means.add(self.learn())
@@ -157,17 +160,18 @@ class Iql(Saved):
                 batch, embedding(then, utilities), embedding(then, lagging)
             )
             next_value, stats = self._target.value(successors)
+        reward, counts = self._reward(batch.reward), np.ones((len(q), 1), bool)
+        if type(online.mixer) is Mixer:  # an agent's own value ends with its life
+            counts = batch.observation.active.reshape(q.shape)
         targets = losses.td_targets(
-            self._reward(batch.reward),
+            reward * counts,
             next_value.cpu().numpy(),
             batch.terminated,
             batch.lengths,
             settings.discount,
             settings.trace_decay,
         )
-        error = q - tensor(targets)
-        if type(online.mixer) is Mixer:  # an agent's own value ends with its life
-            error = error * tensor(batch.observation.active).view(error.shape)
+        error = (q - tensor(targets)) * tensor(counts)
         sizes = error.detach().abs().mean(dim=1).cpu().numpy()
         firsts = np.cumsum(batch.lengths) - batch.lengths
         self._buffer.prioritise(batch.keys, np.add.reduceat(sizes, firsts) / batch.lengths)
@@ -195,19 +199,20 @@ class Iql(Saved):
         return torch.from_numpy(array).to(self._online.reward_unit.device)
 
     def policy(self) -> ValuePolicy:
-        return ValuePolicy(copy.deepcopy(self._online), self._settings.discount)
+        return ValuePolicy(copy.deepcopy(self._online), self._settings)
 
     def adopt(self, policy: Policy) -> None:
         if not isinstance(policy, ValuePolicy):
             raise UsageError("This learner can start only from a policy of its own kind.")
         for model in (self._online, self._lagging):
             restore_module(model, policy.state())
+        self._reward.keep_unit(policy.model.reward_unit.item())
 
     @classmethod
     def load_policy(cls, settings: ValueSettings, context: Context, state: State) -> ValuePolicy:
         model = cls._new_model(settings, context)
         restore_module(model, state)
-        return ValuePolicy(model, settings.discount)
+        return ValuePolicy(model, settings)
 
 
 def _valuer(utilities: Tensor, mixer: Mixer, state: Tensor) -> Valuer:

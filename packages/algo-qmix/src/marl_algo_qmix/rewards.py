@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class TeamReward(Saved):
-    saved = ("_squares", "_count")
+    saved = ("_squares", "_count", "_kept")
 
     def __init__(self, settings: ValueSettings, agents: int) -> None:
         self._form, self._scaled, self._agents = (
@@ -21,7 +21,8 @@ class TeamReward(Saved):
             settings.scale_rewards,
             agents,
         )
-        self._squares, self._count = 0.0, 0
+        self._squares, self._count, self._kept = 0.0, 0, 0.0
+        self._outputs_share = agents if self._form in ("mean", "own") else 1
         self._noticed = settings.team_reward is not None or agents == 1
 
     def _combined(self, reward: Array) -> Array:
@@ -45,14 +46,19 @@ class TeamReward(Saved):
                 )
                 self._noticed = True
 
+    def keep_unit(self, unit: float) -> None:
+        """Inherited values keep the unit that they were learned in."""
+        self._kept = unit / self._outputs_share
+
     @property
     def _scale(self) -> float:
-        return math.sqrt(self._squares / self._count) if self._scaled and self._squares else 1.0
+        seen = math.sqrt(self._squares / self._count) if self._scaled and self._squares else 1.0
+        return self._kept or seen
 
     @property
     def unit(self) -> float:
         """The summed reward that one unit of value, averaged over the outputs, stands for."""
-        return self._scale * (self._agents if self._form in ("mean", "own") else 1)
+        return self._scale * self._outputs_share
 
     def __call__(self, reward: Array) -> Array:
         """[rows] gives [steps, 1] or, where each agent keeps its own, [steps, agents]."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import gymnasium
@@ -72,7 +72,7 @@ def assemble(registry: Registry, config: RunConfig) -> Parts:
     for choice in (*config.learner.with_parts(), config.buffer, *shapers):
         if choice:
             require_fit(registry, choice, config.env.name, env)
-    _require_buffer(registry, config.learner, config.buffer)
+    require_buffer(registry, config.learner, config.buffer)
     eval_copies = min(config.eval.copies, config.eval.episodes)
     eval_env = build_env(registry, config.eval_env, config.wrappers, eval_copies)
     require_same_interface(env.spec, eval_env.spec, "The environment under [eval.env]")
@@ -124,12 +124,9 @@ def installed(registry: Registry, kind: str, fits: Callable[[Any], bool]) -> lis
     """The names of a kind whose class fits. One that can't be loaded doesn't."""
     names = []
     for component in registry.of_kind(kind):
-        try:
-            target = component.load()
-        except UsageError:
-            continue
-        if isinstance(target, type) and fits(target):
-            names.append(component.name)
+        with suppress(UsageError):
+            if isinstance(target := component.load(), type) and fits(target):
+                names.append(component.name)
     return sorted(names)
 
 
@@ -159,7 +156,7 @@ def require_same_interface(trained: EnvSpec, offered: EnvSpec, subject: str) -> 
             )
 
 
-def _require_buffer(registry: Registry, learner: Choice, buffer: Choice | None) -> None:
+def require_buffer(registry: Registry, learner: Choice, buffer: Choice | None) -> None:
     wanted = needs_of(learner.cls).batches
     if wanted == (buffer.cls.kind if buffer else None):
         return

@@ -3,6 +3,7 @@
 import logging
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -71,10 +72,13 @@ def chosen(kind: str, default: str, doc: str) -> Choice:
 
     def resolve(given: object, section: str, registry: Registry | None = None) -> Choice:
         table = {"name": default, **(given if isinstance(given, Mapping) else {"name": given})}
+        if not isinstance(table["name"], str):
+            raise UsageError(f"'{section}' must name a {kind}. `marl-core list {kind}` shows them.")
         return Choice.resolve(registry or Registry(), kind, table, section)
 
     choice: Choice = field(
-        factory=lambda: resolve({}, kind), metadata={"doc": doc, "resolve": resolve}
+        factory=lambda: resolve({}, kind),
+        metadata={"doc": doc, "resolve": resolve, "default": default},
     )
     return choice
 
@@ -190,10 +194,21 @@ def resolve_list(registry: Registry, kind: str, tables: object) -> tuple[Choice,
 
 
 def renamed(registry: Registry, kind: str, table: object, name: str) -> Layer:
-    """A component's table under another name, with the settings that both have."""
+    """A component's table under another name, with the settings that both have.
+
+    Where the two choose different components by default, that is what tells them apart.
+    """
     if not isinstance(table, Mapping) or table.get("name", name) == name:
         return {**(table if isinstance(table, Mapping) else {}), "name": name}
-    accepted = attrs.fields_dict(settings_class(registry.find(kind, name).load()))
+    new = attrs.fields_dict(settings_class(registry.find(kind, name).load()))
+    old = new
+    with suppress(UsageError):  # it need not be installed
+        old = attrs.fields_dict(settings_class(registry.find(kind, str(table["name"])).load()))
+    accepted = {
+        key
+        for key, declared in new.items()
+        if declared.metadata.get("default") == old.get(key, declared).metadata.get("default")
+    }
     if dropped := [key for key in table if key != "name" and key not in accepted]:
         log.warning("The %s '%s' has no use for %s.", kind, name, ", ".join(dropped))
     return {"name": name, **{key: value for key, value in table.items() if key in accepted}}

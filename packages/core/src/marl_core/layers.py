@@ -79,5 +79,7 @@ def overridden(layer: Layer, overrides: Mapping[str, Any]) -> Layer:
                 f"'{dotted}' can't be set: '{'.'.join(parents)}' is not a table of this run. "
                 "A shaper or wrapper in use is reached by name, as in shapers.NAME.SETTING."
             )
+        if isinstance(value, str) and isinstance(node.get(last), dict) and "kwargs" not in parents:
+            node, last = node[last], "name"  # text for a component's table is its name
         node.update(merged(node, {last: value}))
     return result

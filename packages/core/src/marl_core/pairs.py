@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from marl_core.assembly import adapter_for, build_env, closing
+from marl_core.assembly import adapter_for, build_env, closing, require_buffer
 from marl_core.config import Choice, RunConfig
 from marl_core.contracts import Env
 from marl_core.discovery import Registry
@@ -50,10 +50,11 @@ def _rows(registry: Registry, table: Mapping[str, Any], env: Env) -> Iterator[di
     for learner in _learners(registry):
         try:
             config = RunConfig.resolve(registry, {"env": table, "learner": {"name": learner}})
+            require_buffer(registry, config.learner, config.buffer)
+            adapter = adapter_for(registry, config.learner.cls, env)
         except UsageError as error:
             yield _row(table["name"], learner, str(error))
             continue
-        adapter = adapter_for(registry, config.learner.cls, env)
         spec = (adapter.build(env) if adapter else env).spec
         reasons = (
             f"{'it' if part is config.learner else part.label} needs {'; '.join(unmet)}"

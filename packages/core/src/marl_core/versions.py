@@ -7,9 +7,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import metadata
 
-from packaging.specifiers import SpecifierSet
-
-_NEEDS_CORE = re.compile(r"marl[-_.]core(?:\[.*\])?[ (]*([<>=!~][^;)]*)\)?", re.IGNORECASE)
+from packaging.requirements import Requirement
 
 
 @cache
@@ -19,8 +17,13 @@ def core_version() -> str:
 
 def unmet_core_range(requirements: Iterable[str]) -> str | None:
     """pip only warns of such a conflict, and `--no-deps` doesn't even do that."""
-    ranges = (match[1] for line in requirements if (match := _NEEDS_CORE.fullmatch(line)))
-    return next((r for r in ranges if not SpecifierSet(r).contains(core_version(), True)), None)
+    for line in requirements:
+        if re.match(r"marl[-_.]core(?![\w.-])", line, re.IGNORECASE):
+            wanted = Requirement(line)
+            applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
+            if applies and not wanted.specifier.contains(core_version(), prereleases=True):
+                return str(wanted.specifier)
+    return None
 
 
 def versions_of(packages: Iterable[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from attrs import field, frozen
-from attrs.validators import and_, ge, gt, le, max_len, min_len
+from attrs.validators import ge, gt, le, max_len, min_len
 
 from marl_core import Array, UsageError, read_toml, structure, suggestion
 
@@ -24,9 +24,9 @@ def _within(low: float, high: float, **default: Any) -> Any:
 
 @frozen(kw_only=True)
 class Unit:
-    health: float = field(validator=and_(gt(0), le(1e6)))
+    health: float = field(validator=[gt(0), le(1e6)])
     damage: float = _within(0, 1e6)
-    cooldown: float = field(validator=and_(gt(0), le(1e3)))  # seconds
+    cooldown: float = field(validator=[gt(0), le(1e3)])  # seconds
     range: float = _within(0, SIDE)  # edge to edge
     speed: float = _within(0, 12)
     diameter: float = _within(0.1, 4)

@@ -21,7 +21,7 @@ ByAgent = dict[str, Any]
 
 
 class AsPettingZoo(ParallelEnv):  # type: ignore[misc]
-    """Agents are agent_0 and so on. One that becomes inactive is terminated for the episode."""
+    """Agents are agent_0 and so on. One joins when it becomes active, and ends when it stops."""
 
     def __init__(
         self,
@@ -57,6 +57,7 @@ class AsPettingZoo(ParallelEnv):  # type: ignore[misc]
         self._rng = self._rng if seed is None else np.random.default_rng(seed)
         self._table: Observation = self._env.reset({0: int(self._rng.integers(*TRAINING_SEEDS))})
         self.agents = [agent for agent, row in self._rows.items() if self._table.active[row]]
+        self._gone: set[str] = set()
         return self._seen(self.agents), {agent: {} for agent in self.agents}
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
@@ -67,7 +68,12 @@ class AsPettingZoo(ParallelEnv):  # type: ignore[misc]
         step = self._env.step(playable(rows, self._table, space))
         self._table = table = step.observation
         over = {a: bool(step.terminated[0] or not table.active[self._rows[a]]) for a in acted}
-        self.agents = [agent for agent in acted if table.running[0] and not over[agent]]
+        self._gone |= {agent for agent in acted if over[agent]}
+        self.agents = [
+            a for a, row in self._rows.items() if table.acting[row] and a not in self._gone
+        ]
+        over = dict.fromkeys(self.agents, False) | over
+        acted = list(over)
         metrics = {} if table.running[0] else {k: float(v[0]) for k, v in step.metrics.items()}
         return (
             self._seen(acted),

@@ -21,7 +21,9 @@ class Painter:
         self._followed: list[Array] | None = None
 
     def draw(self, simulator: Simulator) -> Array:
-        if "rgb_array" not in simulator.player.task.metadata.get("render_modes", ()):
+        if "rgb_array" not in getattr(simulator.player.task, "metadata", {}).get(
+            "render_modes", ()
+        ):
             raise CannotDrawError("The task has no 'rgb_array' render mode.")
         try:
             twin = self._catch_up(simulator)

@@ -131,6 +131,11 @@ class GymEnv(_Adapter):
             if not is_team(made):
                 return SinglePlayer(made)
             team = TupleTeam(made)
+            if (settings.max_episode_steps or 0) > (team.horizon or np.inf):
+                raise UsageError(
+                    f"'{task}' ends by itself after {team.horizon} steps. A limit here can "
+                    "only shorten that; register a task with a longer limit of its own."
+                )
             return TeamPlayer(team, team.horizon)
 
         super().__init__(f"gym:{task}", make, settings, copies)

@@ -32,13 +32,23 @@ def probe(make: Callable[[], Player]) -> Traits:
     return evolve(_play(make, private=True), draws_globally=True)
 
 
-def _play(make: Callable[[], Player], private: bool) -> Traits:
-    simulator = Simulator(make, private=private)
+def _first_spec(simulator: Simulator) -> EnvSpec:
+    """Some tasks give a mask only from their first step on."""
     simulator.reset(0)
-    task, view = simulator.player.task, simulator.view
+    view, rng = simulator.view, np.random.default_rng(0)
     shared = {} if view.state is None else {"state": view.state.shape}
     spec = evolve(simulator.player.spec, masked=view.mask is not None, shared=shared)
-    first = _played(simulator, spec)
+    view = simulator.step(random_actions(spec, table_of(spec, [simulator]), rng))
+    simulator.player.task.close()
+    return evolve(spec, masked=spec.masked or view.mask is not None)
+
+
+def _play(make: Callable[[], Player], private: bool) -> Traits:
+    spec, simulator = (
+        _first_spec(Simulator(make, private=private)),
+        Simulator(make, private=private),
+    )
+    task, first = simulator.player.task, _episode(simulator, spec, seed=0)
     if simulator.view.success is not None:
         spec = evolve(spec, metrics=("success", "final_success"), score="success")
     _episode(simulator, spec, seed=1)
@@ -54,7 +64,7 @@ def _play(make: Callable[[], Player], private: bool) -> Traits:
     rate = (
         1 / seconds
         if isinstance(seconds, float) and seconds > 0
-        else task.metadata.get("render_fps")
+        else getattr(task, "metadata", {}).get("render_fps")
     )
     return Traits(
         spec=spec,

@@ -84,6 +84,13 @@ def table_of(spec: EnvSpec, simulators: Sequence[Simulator]) -> Observation:
         assert isinstance(spec.action, Discrete)
         every = np.ones((spec.team or 1, spec.action.n), bool)
         mask = np.array([every if view.mask is None else view.mask for view in views])
+    elif any(view.mask is not None for view in views):
+        raise UsageError("The task gives an action mask only later on. Give one from `reset`.")
+    if spec.shared and any(np.shape(view.state) != spec.shared["state"] for view in views):
+        raise UsageError(
+            "The task's `state()` changes in size. Build it from `possible_agents`, with zeros "
+            "for those that are gone."
+        )
     return team_table(
         np.array([view.features for view in views]),
         np.array([simulator.running for simulator in simulators]),

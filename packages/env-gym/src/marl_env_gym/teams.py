@@ -107,12 +107,13 @@ class TeamPlayer:
         return np.asarray(legal, bool)
 
     def _state(self) -> Array | None:
-        if self._has_state:
-            try:
-                return np.array(self.task.state(), np.float32).ravel()
-            except NotImplementedError:
-                self._has_state = False
-        return None
+        try:
+            state = self.task.state() if self._has_state else None
+        except NotImplementedError:
+            state, self._has_state = None, False
+        if isinstance(state, Mapping):
+            state = np.concatenate([[], *map(np.ravel, state.values())])
+        return None if state is None else np.array(state, np.float32).ravel()
 
 
 def _without_mask(space: spaces.Space[Any]) -> spaces.Space[Any]:

@@ -77,6 +77,12 @@ def findings(
     registry = Registry()
     groups = []
     for name in map(registry.name_of, components):
+        kinds = {component.kind for component in registry.components if component.serves(name)}
+        if kinds and not kinds & CHECKS.keys():
+            raise UsageError(
+                f"A {min(kinds)} has no contract of its own. Check what uses '{name}', "
+                "and choose it there with --set."
+            )
         for component in registry.matching(name, [kind] if kind else CHECKS):
             if isinstance(component.target, Path):
                 raise UsageError(f"'{name}' is a trained policy. Check the learner that made it.")
