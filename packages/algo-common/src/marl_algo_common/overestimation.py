@@ -27,25 +27,23 @@ def bias(
 ) -> dict[str, float]:
     """Means over the states visited.
 
-    `predicted` is [steps + 1, copies], `rewards` and `running` [steps, copies], and `cut_off`
-    [copies]. Q looks past a time limit, where no reward is seen. So the return goes on with the
-    last prediction, taken to be as wrong as the others: a bias b then shows as b (1 − γᵏ) in a
-    state k steps before the limit.
+    `predicted`, `rewards` and `running` are [steps, copies], and `cut_off` is [copies]. Q looks
+    past a time limit, where no reward is seen. What follows is taken to be worth the mean return G
+    itself, of which a state k steps before the limit then shows G (1 − γᵏ).
     """
-    ends, copies = running.sum(axis=0), np.arange(running.shape[1])
-    returned, unseen = predicted[ends, copies] * cut_off, cut_off.astype(float)
-    excess = seen = 0.0
-    for q, reward, live in zip(predicted[-2::-1], rewards[::-1], running[::-1], strict=True):
-        returned = np.where(live, reward + discount * returned, returned)
+    observed, unseen = np.zeros(len(cut_off)), cut_off.astype(float)
+    total = seen = 0.0
+    for reward, live in zip(rewards[::-1], running[::-1], strict=True):
+        observed = np.where(live, reward + discount * observed, observed)
         unseen = np.where(live, discount * unseen, unseen)
-        excess += (q - returned)[live].sum()
+        total += observed[live].sum()
         seen += (1 - unseen)[live].sum()
-    q = float(predicted[:-1][running].mean())
+    q = float(predicted[running].mean())
     if not seen:
         return {"q/value/predicted": q}
-    difference = float(excess / seen)
-    measured = {"q/value/predicted": q, "q/value/returned": q - difference, "q/bias": difference}
-    return measured | ({"q/ratio": q / (q - difference)} if q > difference else {})
+    returned = float(total / seen)
+    measured = {"q/value/predicted": q, "q/value/returned": returned, "q/bias": q - returned}
+    return measured | ({"q/ratio": q / returned} if returned > 0 else {})
 
 
 def measure(policy: Predicting, env: Env, shapers: Sequence[RewardShaper]) -> dict[str, float]:
@@ -53,10 +51,11 @@ def measure(policy: Predicting, env: Env, shapers: Sequence[RewardShaper]) -> di
     rng = np.random.default_rng(0)
     observation = env.reset({copy: copy for copy in range(EPISODES)})
     memory: Array = np.zeros((len(observation.copy), policy.memory_size), np.float32)
-    predicted, running = [policy.predict(observation, memory)], []
+    predicted, running = [], []
     rewards: list[Array] = []
     terminated = np.zeros(EPISODES, bool)
     while observation.running.any() and len(rewards) < (env.spec.horizon or _MOST_STEPS):
+        predicted.append(policy.predict(observation, memory))
         actions, memory = policy.act(observation, memory, rng)
         step = env.step(actions)
         for shaper in shapers:
@@ -64,7 +63,6 @@ def measure(policy: Predicting, env: Env, shapers: Sequence[RewardShaper]) -> di
         rewards.append(np.bincount(observation.copy, step.reward))
         running.append(observation.running)
         observation, terminated = step.observation, terminated | step.terminated
-        predicted.append(policy.predict(observation, memory))
     return bias(
         np.array(predicted), np.array(rewards), np.array(running), ~terminated, policy.discount
     )

@@ -197,9 +197,16 @@ class Ppo(Saved):
 
 
 class Mappo(Ppo):
-    """PPO whose critic sees the whole team."""
+    """PPO whose critic sees the whole team, and whose advantages are by default the team's."""
 
     needs = Needs(team="fixed", fixed_sizes=True, batches="rollouts")
+    defaults: ClassVar[dict[str, Any]] = {
+        "steps": 200_000,
+        "copies": 32,
+        "buffer": {"name": "rollout", "discount": 0.95, "global_weight": 1.0},
+        "eval": {"every": 20_000, "episodes": 32, "copies": 32},
+    }
+    check_buffer: ClassVar[dict[str, Any]] = {"discount": 0.3, "global_weight": 0.0}
 
     @staticmethod
     def make_model(settings: PpoSettings, spec: EnvSpec, generator: torch.Generator) -> Model:

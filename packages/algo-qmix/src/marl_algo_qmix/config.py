@@ -17,7 +17,7 @@ class ValueSettings:
     last_action: bool = setting(True, "An agent sees what it did last.")
     target: Choice = chosen("target", "greedy", "How the next state is valued.")
     double_q: bool = setting(True, "The online networks choose the next action.")
-    discount: float = setting(0.99, "γ.", ge(0), le(1))
+    discount: float = setting(0.95, "γ.", ge(0), le(1))
     trace_decay: float = setting(0.6, "λ of Peng's Q(λ); 0 is the one-step target.", ge(0), le(1))
     team_reward: Literal["sum", "mean", "own"] | None = setting(
         None, "Of the agents' rewards. Unset, it is the sum, with a notice if they differ."

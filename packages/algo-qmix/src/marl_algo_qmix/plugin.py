@@ -10,6 +10,7 @@ LEARNERS = {
     "qmix": ("Qmix", "A team's value as a monotonic mixture of them"),
 }
 PRESETS = {
+    "qmix-foraging": "Cooperative foraging, with the extra lbforaging of marl-env-gym",
     "qmix-paper": "The published settings, on the battle map 8m",
 }
 
