@@ -75,3 +75,17 @@ def test_the_maddpg_family_fits_continuous_pettingzoo_tasks(tmp_path):
     settings |= {"learner.warmup_steps": 20, "copies": 2, "steps": 100, "eval.episodes": 1}
     marl_core.run(env=env, learner="co-maddpg", settings=settings, out=tmp_path, progress=False)
     assert "loss/critic" in last_line(tmp_path)
+
+
+def test_ace_finds_the_wireless_action_that_does_nothing(tmp_path):
+    learner = {
+        "name": "ace",
+        "causal_absolute": True,
+        "warmup_steps": 10_000,
+        "causal_interval": 10_000,
+    }
+    config = {"env": {"name": "wireless"}, "learner": learner, "steps": 10_000, "copies": 50}
+    line = last_line(marl_core.run(config, out=tmp_path, progress=False).folder)
+    *others, followers_ratio = (line[f"causal/weight_{index}"] for index in range(6))
+    assert line["causal/effect_5"] == 0
+    assert followers_ratio < min(others)

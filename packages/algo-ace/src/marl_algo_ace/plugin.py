@@ -39,6 +39,11 @@ def marl_charts() -> list[Chart]:
             "Each action dimension's effect on the reward, which scales its entropy bonus.",
         ),
         Chart(
+            "Causal effects",
+            "causal/effect_*",
+            "Those effects, signed. One that does nothing is at zero.",
+        ),
+        Chart(
             "Dormant units",
             "dormancy/ratio",
             "The share of units that gradients hardly reach; resets follow it.",

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from marl_algo_comaddpg import CoMaddpg, DdpgSettings, Iddpg, Maddpg, ddpg, losses
-from marl_algo_comaddpg.networks import Scaled
 from marl_algo_common import Replay
 from marl_core import Context, as_transition, make_env
 from marl_core.testing import ToyEnv
@@ -127,12 +126,3 @@ def test_noise_reverts_and_starts_afresh_with_each_episode():
         learner.observe(as_transition(table, actions, step))
         table = step.observation
     assert learner.state()["noise"].any(axis=1).tolist() == table.running.tolist()
-
-
-def test_repeated_features_weigh_as_one():
-    spec = make_env(ToyEnv).spec
-    x, y = torch.tensor([[1.0, -1, 1, -1], [1, 1, -1, -1]])
-    model, features = Scaled(spec), torch.stack([5 * x + 3, -x, 2 * y], dim=1)
-    model.fit(features)
-    expected = torch.stack([x / 2**0.5, -x / 2**0.5, y], dim=1)
-    torch.testing.assert_close(model.scaled(features)[:, 0], expected)

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from marl_algo_asmr import PrioritisedReplay
+from marl_core import Context, as_transition, make_env, random_actions
+from marl_core.testing import ToyEnv
+
+FORM = {"actions": "discrete", "edges": True}
+
+
+def replay(steps, **settings):
+    env = make_env(ToyEnv, 1, FORM)
+    buffer = PrioritisedReplay(
+        PrioritisedReplay.Settings(**settings), Context(spec=env.spec, steps=4)
+    )
+    for seed in range(steps):
+        table = env.reset({0: seed})
+        actions = random_actions(env.spec, table, np.random.default_rng(0))
+        buffer.add(as_transition(table, actions, env.step(actions)))
+    return buffer
+
+
+def test_draws_follow_priorities_and_weights_undo_them():
+    buffer = replay(2, priority_exponent=0.5, initial_correction=0)
+    buffer.prioritise(np.array([0, 1]), np.array([1.0, 16.0]))
+    batch = buffer.sample(1000)
+    assert batch.keys.mean() == pytest.approx(0.8, abs=0.04)
+    assert batch.weights == pytest.approx(np.where(batch.keys, 0.5, 1))  # β is ½ half-way
+
+
+def test_the_oldest_steps_give_way_and_late_feedback_is_ignored():
+    buffer = replay(5, capacity=2)
+    buffer.prioritise(np.array([2]), np.array([1e9]))
+    assert np.bincount(buffer.sample(200).keys)[3:] == pytest.approx([100, 100], abs=30)
+    assert 1 < len(replay(50, megabytes=0.001)) < 15

@@ -1,0 +1,47 @@
+import attrs
+import numpy as np
+import pytest
+import torch
+
+from marl_algo_pomo import PomoSettings
+from marl_algo_pomo.decoding import Decoder, draw
+from marl_algo_pomo.networks import HIDDEN, AttentionModel
+from marl_algo_pomo.toy import TourToy
+from marl_core import NoSettings
+
+SMALL = PomoSettings(width=8, layers=1, heads=2, feed_forward=8)
+
+
+def model(settings=SMALL):
+    return AttentionModel(settings, torch.Generator().manual_seed(0))
+
+
+def toy(copies):
+    env = TourToy(NoSettings(), copies)
+    return env, env.reset({copy: copy for copy in range(copies)})
+
+
+def test_padding_changes_no_logit():
+    nodes = torch.from_numpy(toy(1)[1].shared["nodes"])
+    network, at, vehicle = model(), torch.tensor([[0, 2]]), torch.ones(1, 2, 2)
+    plain = network.logits(network.encode(nodes), at, vehicle, torch.zeros(1, 2, 6))
+    padded = torch.nn.functional.pad(nodes, (0, 0, 0, 3))
+    illegal = torch.nn.functional.pad(torch.zeros(1, 2, 6), (0, 3), value=HIDDEN)
+    wide = network.logits(network.encode(padded), at, vehicle, illegal)
+    torch.testing.assert_close(wide[..., :6], plain, atol=1e-4, rtol=0)
+
+
+def test_dropping_finished_instances_changes_no_logit():
+    _, table = toy(3)
+    whole, _ = Decoder(model(), table, augment=True).logits(table)
+    partly = attrs.evolve(table, running=np.array([False, True, True]))
+    kept, rows = Decoder(model(), table, augment=True).logits(partly)
+    assert rows.tolist() == list(range(4, 12))
+    torch.testing.assert_close(kept, whole[rows])
+
+
+def test_draws_follow_the_probabilities_and_never_take_a_hidden_action():
+    logits = torch.tensor([HIDDEN, 0.0, HIDDEN, np.log(3), HIDDEN]).float().expand(20_000, -1)
+    shares = np.bincount(draw(logits, np.random.default_rng(0)), minlength=5) / 20_000
+    assert not shares[::2].any()
+    assert shares[3] == pytest.approx(0.75, abs=0.01)
