@@ -14,7 +14,7 @@ demo: install
 	@echo "The learning curves and a mesh being refined are in $(DEMO)/report.html"
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -21,8 +21,8 @@ FORMS = {
 }
 ONE_STEP = {label: {**table, "discount": 0.99, "trace_decay": 0} for label, table in PAIR.items()}
 STUDIES: dict[str, tuple[str, int, dict[str, Any]]] = {
-    "3m": ("3m", 120_000, PAIR),
-    "3m-forms": ("3m", 120_000, FORMS),
+    "3m": ("3m", 300_000, PAIR),
+    "3m-forms": ("3m", 300_000, FORMS),
     "3m-mappo": ("3m", 200_000, {"mappo": {"name": "mappo"}}),
     "8m": ("8m", 160_000, PAIR),
     "8m-one-step": ("8m", 160_000, ONE_STEP),

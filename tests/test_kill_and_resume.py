@@ -1,9 +1,9 @@
 """Every installed learner ends the same, however often its process is stopped."""
 
 import json
-import subprocess
-import sys
+import multiprocessing
 import time
+from functools import partial
 
 import pytest
 from core_samples import outcome
@@ -13,14 +13,11 @@ from marl_core.discovery import Registry
 from marl_core.needs import needs_of
 from marl_core.testing import ToyEnv, toys_for
 
-CHILD = """
-import json, pkgutil, sys, marl_core
-config, folder, toy = json.loads(sys.argv[1]), sys.argv[2], pkgutil.resolve_name(sys.argv[3])
-if config:
-    marl_core.run(config, env=toy, out=folder, progress=False)
-else:
-    marl_core.resume(folder, components=[toy], progress=False)
-"""
+# Each child is forked from one clean process, which has spent the seconds that torch takes to load.
+CHILDREN = multiprocessing.get_context("forkserver")
+CHILDREN.set_forkserver_preload(
+    ["torch", "torch._dynamo", "marl_core.training", "marl_core.testing"]
+)
 
 
 def logged_past(folder, step):
@@ -29,15 +26,16 @@ def logged_past(folder, step):
     return bool(lines) and json.loads(lines[-1])["step"] >= step
 
 
-def kill(config, folder, toy, when):
-    arguments = json.dumps(config), folder, f"{toy.__module__}:{toy.__name__}"
-    with subprocess.Popen([sys.executable, "-c", CHILD, *arguments]) as process:
-        try:
-            while not when():
-                assert process.poll() is None, "the run ended before it could be stopped"
-                time.sleep(0.0005)
-        finally:
-            process.kill()
+def kill(work, when):
+    process = CHILDREN.Process(target=work)
+    process.start()
+    try:
+        while not when():
+            assert process.is_alive(), "the run ended before it could be stopped"
+            time.sleep(0.0005)
+    finally:
+        process.kill()
+        process.join()
 
 
 @pytest.mark.parametrize("component", Registry().of_kind("learner"), ids=lambda c: c.name)
@@ -58,8 +56,10 @@ def test_a_killed_run_ends_like_an_unbroken_one(tmp_path, component):
 
     folder = tmp_path / "broken"
     saving = folder / ".partial"
-    kill(config, folder, toy, lambda: logged_past(folder, 70) and saving.exists())
-    kill(None, folder, toy, lambda: logged_past(folder, 400))
+    start = partial(marl_core.run, config, env=toy, out=folder, progress=False)
+    resume = partial(marl_core.resume, folder, components=[toy], progress=False)
+    kill(start, lambda: logged_past(folder, 70) and saving.exists())
+    kill(resume, lambda: logged_past(folder, 400))
     assert json.loads((folder / "run.json").read_text())["status"] == "running"
-    marl_core.resume(folder, components=[toy], progress=False)
+    resume()
     assert outcome(folder) == outcome(tmp_path / "whole")

@@ -6,7 +6,7 @@ from marl_core import Chart, Component, hookimpl
 
 PRESETS = {
     "pomo-20": "Uniform instances of 20 customers, in minutes",
-    "pomo-50": "Uniform instances of 50 customers, in a quarter of an hour",
+    "pomo-50": "Uniform instances of 50 customers, in under half an hour",
     "pomo-shipped": "Trains the policy pomo-cvrp",
     "pomo-paper": "The POMO and LCH-Regret papers' settings, for a GPU",
 }

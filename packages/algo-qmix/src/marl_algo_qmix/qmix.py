@@ -59,7 +59,7 @@ class Iql(Saved):
     Settings: ClassVar[type] = ValueSettings
     needs = Needs(actions="discrete", team="fixed", batches="episodes")
     defaults: ClassVar[dict[str, Any]] = {
-        "steps": 200_000,
+        "steps": 300_000,
         "copies": 16,
         "log_every": 5_000,
         "buffer": {"name": "episodes"},

@@ -29,17 +29,23 @@ _COMMANDS: dict[str, Callable[..., int | None]] = {
 
 
 class _Notices(logging.Handler):
-    """Warnings go through the console, so that they appear above a live bar."""
+    """Warnings go through the console, so that they appear above a live bar. Each shows once."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._shown: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        stderr.print(f"warning: {record.getMessage()}", style="yellow")
+        if (message := record.getMessage()) not in self._shown:
+            self._shown.add(message)
+            stderr.print(f"warning: {message}", style="yellow")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow encoding may lack γ, or a user's name
         sys.stdout.reconfigure(errors="backslashreplace")
-    notices = _Notices(logging.WARNING)
+    notices = _Notices()
     logging.root.addHandler(notices)
     try:
         return int(_build(arguments)(arguments) or 0)
