@@ -17,11 +17,12 @@ def team_table(
     mask: Array | None = None,
     shared: Mapping[str, Array] | None = None,
 ) -> Observation:
-    """A fixed team's table, from arrays shaped [copies, agents, ...]. Nothing is copied."""
+    """A fixed team's table, from arrays shaped [copies, agents, ...], whose memory it shares."""
     copies, agents = features.shape[:2]
     rows = copies * agents
     return Observation(
-        features=features.reshape(rows, -1),
+        # A checkpoint gives arrays back in this order, and a product's rounding depends on it.
+        features=np.ascontiguousarray(features.reshape(rows, -1)),
         copy=np.arange(copies).repeat(agents),
         active=np.ones(rows, bool) if active is None else active.reshape(rows),
         running=running,
