@@ -9,7 +9,9 @@ from marl_core.testing import findings
 from marl_core.testing.suite import CHECKS
 
 COMPONENTS = [
-    c for c in Registry().components if c.kind in CHECKS and not isinstance(c.target, Path)
+    c
+    for c in Registry().components
+    if c.kind in CHECKS and c.instances and not isinstance(c.target, Path)
 ]
 
 

@@ -47,5 +47,6 @@ def test_the_example_sweeps_and_table_are_valid(tmp_path):
     (tmp_path / "sweep.toml").write_text(blocks(DOCS / "experiments.md", "toml")[0])
     examples = DOCS.with_name("examples")
     assert [len(expand(path / "sweep.toml")) for path in (tmp_path, examples)] == [20, 8]
+    assert len(expand(examples / "battles.toml")) == 8
     table = {"similarity_table": str(examples / "similarity.csv")}
     assert marl_core.make_env("wireless", 1, table).file_digest

@@ -36,6 +36,9 @@ def shortened(words):
 )
 def test_a_pages_commands_run(tmp_path, page):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for sweep in tmp_path.glob("examples/*.toml"):
+        text = re.sub(r"(?m)^steps = .*", "steps = 200", sweep.read_text())
+        sweep.write_text(re.sub(r"(?m)^seed = .*", "seed = [0]", text))
     for words in commands(page):
         if words[0] in ("check", "describe") and any("my-" in word for word in words):
             continue  # it follows a `pip install`, as in test_installs.py

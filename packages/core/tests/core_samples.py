@@ -197,7 +197,7 @@ class EpisodeList(StepList):
             self.open[copy] = []
 
     def sample(self, size):
-        keys = self.rng.integers(len(self), size=size)
+        keys = self.rng.integers(len(self.items), size=size)
         lengths = np.array([len(self.items[key]) for key in keys])
         return Episodes(
             **self.joined(keys), lengths=lengths, keys=keys, weights=np.ones(size, np.float32)

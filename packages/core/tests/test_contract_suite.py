@@ -153,6 +153,21 @@ class SeedsEveryone(ToyEnv):
         return super().reset(seeds)
 
 
+@fails("buffer", "specs hold", "Count finished episodes")
+class CountsSteps(EpisodeList):
+    def __len__(self):
+        return sum(map(len, self.items))
+
+
+@fails(
+    "env", "legal actions never crash", "mask holds int64, and should hold bool", actions="discrete"
+)
+class CountsItsMask(ToyEnv):
+    def _table(self, game):
+        table = super()._table(game)
+        return evolve(table, mask=table.mask.astype(np.int64))
+
+
 @fails("buffer", GLOBAL, "`random`")
 class Shuffles(StepList):
     def sample(self, size):

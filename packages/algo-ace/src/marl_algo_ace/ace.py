@@ -47,6 +47,8 @@ class Ace(Sac):
                 )
             size = 40 * settings.causal_window * self._columns  # a fit makes float64 copies
             require_memory(size, "A causal fit", "learner.causal_window")
+            if settings.warmup_steps < context.steps < settings.causal_interval:
+                log.warning("The run ends before its first causal fit, at learner.causal_interval.")
         self._recent = Ring(settings.causal_window)
         self._next_fit = settings.causal_interval
         self._reset_rng = np.random.default_rng([context.seed, 1])

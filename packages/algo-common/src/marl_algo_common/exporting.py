@@ -118,4 +118,5 @@ def command(policy: str, /, *, out: Path, json: Json = False) -> None:
         print_json({"out": out, "inputs": inputs})
     else:
         shapes = (f"{name} [{', '.join(map(str, shape))}]" for name, shape in inputs.items())
-        print(f"Wrote {out}. It takes {', '.join(shapes)}.")
+        outputs = "action and next_memory" if "memory" in inputs else "action"
+        print(f"Wrote {out}. It takes {', '.join(shapes)}, and gives {outputs}.")

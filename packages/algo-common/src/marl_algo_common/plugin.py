@@ -56,6 +56,16 @@ def marl_charts() -> list[Chart]:
             "q/value/*",
             "What the frozen policy predicts, and the discounted return that it then collects.",
         ),
-        Chart("Q bias", "q/bias", "Q minus the return. Above zero, it overestimates."),
-        Chart("Q over the return", "q/ratio", "Only where the return is positive."),
+        Chart(
+            "Q bias",
+            "q/bias",
+            "Q minus the return. Above zero, it overestimates.",
+            lower_is_better=True,
+        ),
+        Chart(
+            "Q over the return",
+            "q/ratio",
+            "Only where the return is positive.",
+            lower_is_better=True,
+        ),
     ]

@@ -27,6 +27,7 @@ class Chart:
     title: str
     metrics: str  # a name, or a pattern such as "causal/weight_*"
     note: str = ""  # how to read it
+    lower_is_better: bool = False  # for comparisons by it
 
 
 class Hooks(Protocol):

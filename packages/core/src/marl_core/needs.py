@@ -16,6 +16,7 @@ class Needs:
     team: Literal["single", "fixed"] | None = None
     signals: tuple[str, ...] = ()
     shared: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()
     edges: bool | None = None  # False where they could not even be stored
     fixed_sizes: bool = False  # no shared array changes in size
     batches: BatchKind | None = None  # the kind of buffer that a learner draws from
@@ -35,6 +36,7 @@ class Needs:
             unmet.append("a fixed team, but the number of agents varies")
         unmet += [f"the signal '{name}'" for name in self.signals if name not in spec.signals]
         unmet += [f"the shared array '{name}'" for name in self.shared if name not in spec.shared]
+        unmet += [f"the metric '{name}'" for name in self.metrics if name not in spec.metrics]
         if self.edges and spec.edge_features is None:
             unmet.append("edges between agents")
         varying = [name for name, shape in spec.shared.items() if None in shape]
@@ -51,6 +53,7 @@ class Needs:
             self.team and {"single": "a single agent", "fixed": "a fixed team"}[self.team],
             *(f"the signal '{name}'" for name in self.signals),
             *(f"the shared array '{name}'" for name in self.shared),
+            *(f"the metric '{name}'" for name in self.metrics),
             "edges between agents" if self.edges else None,
             "shared arrays of fixed sizes" if self.fixed_sizes else None,
             self.batches and f"a buffer of {self.batches}",

@@ -5,7 +5,7 @@ import numpy as np
 from marl_core import Array, Context, Env, Needs, NoSettings, Observation, State, UsageError
 from marl_env_battle.arrays import ATTACK, DIRECTIONS, NO_OP, NORTH, SIGHT, STOP
 from marl_env_battle.combat import TICK_SECONDS, TICKS
-from marl_env_battle.env import BattleEnv
+from marl_env_battle.env import METRICS, BattleEnv
 
 _STRIP = (0.5, 1.7)  # how near to a splash's centre an enemy is hit: along the shot, and across
 
@@ -16,7 +16,7 @@ class FocusFire:
     A unit with splash aims where it does the most harm. It reads every unit's exact state.
     """
 
-    needs = Needs(actions="discrete", team="fixed", shared=("state",))
+    needs = Needs(actions="discrete", team="fixed", shared=("state",), metrics=METRICS)
     check_envs = ({"name": "battle"},)
     privileged = True
     memory_size = 0

@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import attrs
 import numpy as np
 from attrs import frozen
 
-from marl_core import Array, UsageError, suggestion
+from marl_core import Array, UsageError, list_charts, suggestion
 from marl_experiments import statistics
 from marl_experiments.curves import Curve, curve_of
 from marl_experiments.grouping import Group, group_runs
@@ -129,7 +130,8 @@ def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
     metric = (metric or result.score).removeprefix("eval/")
     key = f"eval/{metric}" if metric in result.evaluation else metric
     lower = metric.removeprefix("train/") in (*result.lower_is_better, "seconds")
-    sign, rows = -1 if lower or metric.startswith("loss/") else 1, []
+    patterns = ["loss/*", *(chart.metrics for chart in list_charts() if chart.lower_is_better)]
+    sign, rows = -1 if lower or any(fnmatchcase(metric, p) for p in patterns) else 1, []
     for group in groups:
         for run in group.runs:
             if key not in (last := run.data.metrics[-1]):

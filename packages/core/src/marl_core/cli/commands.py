@@ -172,7 +172,7 @@ def check(*names: str, overrides: Overrides = (), json: Json = False) -> int:
         for finding in testing.findings(*names, settings=parse_overrides(overrides)):
             findings.append(finding.to_data())
             if not json:
-                output.show_finding(findings[-1])
+                output.show_finding(findings[-1], findings[:-1])
     failed = sum(not finding["passed"] for finding in findings)
     print_json(findings) if json else stdout.out(
         f"{len(findings) - failed} passed, {failed} failed"

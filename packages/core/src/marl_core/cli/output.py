@@ -68,7 +68,7 @@ def show_result(result: RunResult) -> None:
         )
     following = {
         "Score it on unseen episodes": f"eval {folder}{env} --episodes 100",
-        "Watch it": f"eval {folder}{env} --record {_quoted(result.folder / 'recording')}",
+        "Record it": f"eval {folder}{env} --record {_quoted(result.folder / 'recording')}",
         "Train it for longer": f"resume {folder}{env} --steps {2 * result.step}",
     }
     for purpose, command in following.items():
@@ -92,10 +92,13 @@ def show_evaluation(evaluation: Evaluation, record: Path | None) -> None:
         stdout.print(f"Recorded in {record}")
 
 
-def show_finding(finding: Mapping[str, Any]) -> None:
+def show_finding(finding: Mapping[str, Any], earlier: Sequence[Mapping[str, Any]]) -> None:
     verdict, style = ("ok  ", None) if finding["passed"] else ("FAIL", "red")
     stdout.print(f"{verdict} {finding['component']}: {finding['check']}", style=style)
-    for line in (finding["problem"] or "").splitlines():
+    lines = (finding["problem"] or "").splitlines()
+    if lines and any((other["problem"] or "").startswith(f"{lines[0]}\n") for other in earlier):
+        lines = ["As above."]
+    for line in lines:
         stdout.print(f"       {line}")
 
 

@@ -124,7 +124,10 @@ def _difference(a: Any, b: Any, path: str, exact: bool) -> str | None:
     elif isinstance(a, list | tuple) and isinstance(b, list | tuple):
         if len(a) != len(b):
             return f"{path} has {len(b)} entries, not {len(a)}"
-        parts = [(x, y, f"{path}[{i}]") for i, (x, y) in enumerate(zip(a, b, strict=True))]
+        parts = [
+            (x, y, f"{path}[{i}]" if path else f"number {i + 1}")
+            for i, (x, y) in enumerate(zip(a, b, strict=True))
+        ]
     else:
         return _leaf_difference(np.asarray(a), np.asarray(b), path, exact)
     return next(filter(None, (_difference(*part, exact) for part in parts)), None)

@@ -135,7 +135,7 @@ def copies_are_independent(subject: Subject, case: Case) -> None:
         require_same(
             alone(replay(subject.make_env(1), own), 0),
             own,
-            f"Copy {copy} differs among others and alone. Give each copy its own generator.",
+            f"Copy {copy} differs among others and alone. Give each its own generator and rows.",
             exact=False,
         )
 

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box
 from marl_core.contracts import Array, Env, EnvSpec, Observation, Step
 from marl_core.tables import random_actions, rows_of, select_copy
 from marl_core.testing.cases import Case
+from marl_core.testing.table_checks import require_valid_table
 
 
 @frozen(kw_only=True, eq=False)
@@ -30,6 +31,8 @@ def play(env: Env, case: Case) -> list[Turn]:
     for _ in range(case.steps):
         seeds = {int(copy): int(rng.integers(2**32)) for copy in np.flatnonzero(due)}
         observation = deepcopy(env.reset(dict(seeds))) if seeds else turns[-1].step.observation
+        if not turns:  # or a malformed table would first show as some error inside NumPy
+            require_valid_table(env.spec, observation, case.copies)
         actions = _legal_actions(env.spec, observation, rng)
         step = deepcopy(env.step(actions.copy()))
         turns.append(Turn(seeds=seeds, observation=observation, actions=actions, step=step))

@@ -12,7 +12,7 @@ from attrs import frozen
 from hypothesis import strategies as st
 
 from marl_core.config import Choice
-from marl_core.discovery import Registry
+from marl_core.discovery import LOCAL, Registry
 from marl_core.errors import UsageError, suggestion
 from marl_core.layers import overridden
 from marl_core.needs import needs_of
@@ -182,7 +182,9 @@ def _explain(error: BaseException, subject: Subject, case: Case) -> str:
         problem = (
             f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
         )
-    where = "" if subject.env is subject.choice else f", on {subject.env.to_table()}"
+    table = subject.env.to_table()
+    name, given = table.pop("name").removeprefix(LOCAL), [f"{k}={v}" for k, v in table.items() if v]
+    where = "" if subject.env is subject.choice else f", on {name} with {', '.join(given)}"
     return (
         f"{problem}\nSeen with copies={case.copies}, seed={case.seed}, steps={case.steps}{where}."
     )

@@ -35,7 +35,10 @@ def require_valid_table(spec: EnvSpec, table: Observation, copies: int) -> None:
     )
     rows, space = len(copy), spec.observation
     if spec.team is not None:
-        require((np.bincount(copy) == spec.team).all(), f"Each copy must have {spec.team} rows.")
+        require(
+            (np.bincount(copy) == spec.team).all(),
+            f"The spec's `team` is {spec.team}, but the copies have {np.bincount(copy)} rows.",
+        )
     features = require_array("features", table.features, (rows, *space.shape), "float32")
     inside = (features >= space.low) & (features <= space.high)
     require(inside.all(), f"The features {features[~inside][:3]} lie outside {space}.")
