@@ -105,9 +105,9 @@ def test_units_keep_to_the_ground_and_their_speed_and_the_dead_stay_dead(name, s
 
 @pytest.mark.parametrize("name", MAPS)
 def test_random_play_loses_a_map_that_can_be_won(name):
-    values = {"env.map": name, "eval.copies": 40}
+    values = {"env.map": name, "eval.copies": 50}
     random, scripted = (
-        marl_core.evaluate(policy, env="battle", settings=values, episodes=40).metrics["win_rate"]
+        marl_core.evaluate(policy, env="battle", settings=values, episodes=200).metrics["win_rate"]
         for policy in ("random", "focus-fire")
     )
     assert random < 0.05 < scripted

@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import filelock
@@ -71,7 +72,8 @@ def test_failures_stop_nothing_else_and_are_tried_again(cli, sweep_command):
 def test_a_killed_sweep_leaves_no_workers_and_goes_on_exactly(cli, sweep_command, number):
     Path("SLOW").touch()
     command = [*sweep_command(config(steps=2000, sweep={"seed": [0, 1]})), "--workers", "1"]
-    with subprocess.Popen(command) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell ignores it
+    with subprocess.Popen(command, preexec_fn=heed) as process:
         wait_for(lambda: logged(RUNS / "seed=0") > 1)
         assert "Another sweep" in cli(*command[1:])[2]
         process.send_signal(number)

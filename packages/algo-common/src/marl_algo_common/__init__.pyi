@@ -1,6 +1,5 @@
 from .actions import ActionScale
 from .batches import pieces, restore_transition, stack_transitions, take_steps, transition_state
-from .dense import dense, round_rows
 from .descent import descend, linear, set_rate
 from .device import prepare_torch
 from .exporting import export
@@ -8,6 +7,7 @@ from .masks import masked
 from .memory import require_memory
 from .networks import Activation, Mlp, relu_mlp, soft_update
 from .normaliser import Normaliser
+from .products import dense, round_rows
 from .replay import Replay
 from .ring import Ring
 from .saving import Saved, module_state, restore_module

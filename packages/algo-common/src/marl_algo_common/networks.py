@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common.dense import dense, goes_to_onednn, round_rows
+from marl_algo_common.products import dense, goes_to_onednn, round_rows
 
 Activation = Literal["relu", "elu", "tanh"]
 

@@ -70,11 +70,6 @@ def specs_hold(subject: Subject, case: Case) -> None:
     transitions, buffer, _ = _prepare(subject, evolve(case, steps=case.steps + 10))
     require(len(buffer) == 0, "A new buffer must be empty.")
     batches, spec = list(_use(buffer, transitions)), subject.make_env(1).spec
-    ended = sum(int((t.terminated | t.truncated).sum()) for t in transitions)
-    require(
-        buffer.kind != "episodes" or len(buffer) <= ended,
-        f"Its length is {len(buffer)} after {ended} episodes. Count finished episodes, not steps.",
-    )
     require(batches, "Nothing was ready to be drawn, though whole episodes had been added.")
     for batch in batches:
         expected = _BATCHES[buffer.kind]
@@ -93,6 +88,11 @@ def specs_hold(subject: Subject, case: Case) -> None:
         require_array("weights", batch.weights, (_SIZE,), "float32")
         counted = batch.lengths.sum() if isinstance(batch, Episodes) else _SIZE
         require(steps == counted, f"The batch has {steps} steps, and should have {counted}.")
+    ended = sum(int((t.terminated | t.truncated).sum()) for t in transitions)
+    require(
+        buffer.kind != "episodes" or len(buffer) <= ended,
+        f"Its length is {len(buffer)} after {ended} episodes. Count finished episodes, not steps.",
+    )
 
 
 def batches_hold_what_was_added(subject: Subject, case: Case) -> None:

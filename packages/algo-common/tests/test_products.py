@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from marl_algo_common import relu_mlp, round_rows
-from marl_algo_common.dense import OneDnnDense, dense
+from marl_algo_common.products import OneDnnDense, dense
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
