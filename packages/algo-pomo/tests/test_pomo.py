@@ -1,8 +1,12 @@
+from unittest.mock import Mock
+
 import attrs
 import numpy as np
 import pytest
 import torch
 
+import marl_algo_pomo.pomo as pomo
+import marl_core
 from marl_algo_pomo import Pomo, PomoSettings
 from marl_algo_pomo.pomo import rate
 from marl_algo_pomo.toy import TourToy
@@ -52,3 +56,16 @@ def test_the_rate_warms_up_decays_and_drops():
     assert found == pytest.approx([0.1, 1, 0.51, 0.02])
     stepped = attrs.evolve(settings, decay_share=0, rate_drops=(0.8, 0.9))
     assert [rate(stepped, 99, p) for p in (0.7, 0.85, 0.95)] == pytest.approx([1, 0.1, 0.01])
+
+
+def test_computing_steps_again_gives_the_same_update(tmp_path, monkeypatch):
+    def trained(name):
+        config = {"learner": {"name": "pomo", **Pomo.check_settings[0]}, "steps": 500}
+        marl_core.run(config, env=TourToy, out=tmp_path / name, progress=False)
+        return (tmp_path / name / "policy.safetensors").read_bytes()
+
+    kept, calls = trained("kept"), Mock(wraps=pomo.checkpoint)
+    monkeypatch.setattr(pomo, "checkpoint", calls)
+    monkeypatch.setattr(pomo, "_MOST_KEPT", 0)
+    assert trained("again") == kept
+    assert calls.called

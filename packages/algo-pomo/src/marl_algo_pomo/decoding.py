@@ -1,5 +1,7 @@
 """One batch of instances, from its encoding to its last step."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -26,6 +28,13 @@ class Decoder:
 
     def logits(self, observation: Observation) -> tuple[Tensor, Array] | None:
         """[count, actions], and the rows that they are for. None if no row has a choice."""
+        found = self.deferred_logits(observation)
+        return found and (found[0](), found[1])
+
+    def deferred_logits(
+        self, observation: Observation
+    ) -> tuple[Callable[[], Tensor], Array] | None:
+        """Likewise, with a function that gives the same logits whenever it is called."""
         mask = observation.mask
         assert mask is not None
         if np.count_nonzero(mask) == len(mask):
@@ -34,11 +43,15 @@ class Decoder:
         if 0 < live.mean() <= _KEPT_SHARE:
             self._encoding = self._encoding.of(self._tensor(np.flatnonzero(live)))
             self._rows = self._rows[live]
-        features = self._tensor(observation.features[self._rows])
-        illegal = self._tensor(~mask[self._rows, : self._width] * np.float32(HIDDEN))
-        at, vehicle = features[..., POSITION].long(), features[..., ROOM : LENGTH_LEFT + 1]
-        logits = self._model.logits(self._encoding, at, vehicle, illegal)
-        return logits.flatten(0, 1), self._rows.ravel()
+        encoding, rows = self._encoding, self._rows
+        features = self._tensor(observation.features[rows])
+
+        def logits() -> Tensor:
+            illegal = self._tensor(~mask[rows, : self._width] * np.float32(HIDDEN))
+            at, vehicle = features[..., POSITION].long(), features[..., ROOM : LENGTH_LEFT + 1]
+            return self._model.logits(encoding, at, vehicle, illegal).flatten(0, 1)
+
+        return logits, rows.ravel()
 
     def serves(self, observation: Observation) -> bool:
         """Whether these are the same instances, and none that was dropped has restarted."""

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from marl_algo_common import Saved, descend, linear, prepare_torch, restore_module, set_rate
 from marl_algo_pomo import losses
@@ -26,6 +27,8 @@ from marl_core import (
     UsageError,
 )
 
+# A batch's graph grows as rollouts × nodes². Past this, steps are computed again for the gradient.
+_MOST_KEPT = 50_000_000
 _FINAL_RATE_SHARE = 0.02
 
 
@@ -88,12 +91,21 @@ class Pomo(Saved):
             decoder = Decoder(self._model, observation, self._settings.augment)
             self._batch = _Batch(decoder, observation)
         batch, actions = self._batch, forced_actions(observation)
-        if found := batch.decoder.logits(observation):
-            logits, rows = found
-            picks = draw(logits, self._rng)
-            chosen = -torch.nn.functional.cross_entropy(logits, picks, reduction="none")
+        if found := batch.decoder.deferred_logits(observation):
+            (logits_of, rows), picks = found, list[Tensor]()
+
+            def log_probabilities() -> Tensor:
+                logits = logits_of()
+                if not picks:
+                    picks.append(draw(logits, self._rng))
+                return -torch.nn.functional.cross_entropy(logits, picks[0], reduction="none")
+
+            if len(actions) * batch.decoder.nodes.shape[1] ** 2 > _MOST_KEPT:
+                chosen = checkpoint(log_probabilities, use_reentrant=False)
+            else:
+                chosen = log_probabilities()
             batch.decisions.append(_Decisions(len(batch.regretted), rows, chosen))
-            actions[rows] = picks.cpu().numpy()
+            actions[rows] = picks[0].cpu().numpy()
         return actions
 
     def observe(self, transition: Transition) -> None:
