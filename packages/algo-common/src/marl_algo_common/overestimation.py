@@ -31,7 +31,8 @@ def bias(
     past a time limit, where no reward is seen. What follows is taken to be worth the mean return G
     itself, of which a state k steps before the limit then shows G (1 − γᵏ).
     """
-    observed, unseen = np.zeros(len(cut_off)), cut_off.astype(float)
+    observed: Array = np.zeros(len(cut_off))
+    unseen = cut_off.astype(float)
     total = seen = 0.0
     for reward, live in zip(rewards[::-1], running[::-1], strict=True):
         observed = np.where(live, reward + discount * observed, observed)

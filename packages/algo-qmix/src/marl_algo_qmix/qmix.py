@@ -160,11 +160,11 @@ class Iql(Saved):
                 batch, embedding(then, utilities), embedding(then, lagging)
             )
             next_value, stats = self._target.value(successors)
-        reward, counts = self._reward(batch.reward), np.ones((len(q), 1), bool)
+        counts: Array = np.ones((len(q), 1), bool)
         if type(online.mixer) is Mixer:  # an agent's own value ends with its life
             counts = batch.observation.active.reshape(q.shape)
         targets = losses.td_targets(
-            reward * counts,
+            self._reward(batch.reward) * counts,
             next_value.cpu().numpy(),
             batch.terminated,
             batch.lengths,

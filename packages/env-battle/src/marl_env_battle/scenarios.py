@@ -18,15 +18,20 @@ Rectangle = tuple[float, float, float, float]
 """Left, bottom, right and top."""
 
 
+def _positive(high: float) -> Any:
+    validators: list[Any] = [gt(0), le(high)]
+    return field(validator=validators)
+
+
 def _within(low: float, high: float, **default: Any) -> Any:
     return field(validator=[ge(low), le(high)], **default)
 
 
 @frozen(kw_only=True)
 class Unit:
-    health: float = field(validator=[gt(0), le(1e6)])
+    health: float = _positive(1e6)
     damage: float = _within(0, 1e6)
-    cooldown: float = field(validator=[gt(0), le(1e3)])  # seconds
+    cooldown: float = _positive(1e3)  # seconds
     range: float = _within(0, SIDE)  # edge to edge
     speed: float = _within(0, 12)
     diameter: float = _within(0.1, 4)

@@ -86,7 +86,9 @@ def table_of(spec: EnvSpec, simulators: Sequence[Simulator]) -> Observation:
         mask = np.array([every if view.mask is None else view.mask for view in views])
     elif any(view.mask is not None for view in views):
         raise UsageError("The task gives an action mask only later on. Give one from `reset`.")
-    if spec.shared and any(np.shape(view.state) != spec.shared["state"] for view in views):
+    if spec.shared and any(
+        getattr(view.state, "shape", None) != spec.shared["state"] for view in views
+    ):
         raise UsageError(
             "The task's `state()` changes in size. Build it from `possible_agents`, with zeros "
             "for those that are gone."
