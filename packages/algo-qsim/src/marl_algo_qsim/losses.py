@@ -1,26 +1,40 @@
 """The equations. K counts candidates."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from marl_core import Array
 
 _LEAST_DISTANCE = 1e-3  # the median is zero where most candidates are the same
 
 
-def cosine(vectors: Tensor) -> Tensor:
-    """[steps, K, size] gives [steps, K, K], without negative values. Each is like itself."""
-    units = torch.nn.functional.normalize(vectors, dim=2)
-    similarity = (units @ units.mT).clamp_(min=0)
+def agreements(choices: Array, free: Array) -> Array:
+    """u_k · u_j for one-hot actions: how many living agents choose alike in the two.
+
+    Choices [steps, K, agents] and `free` [steps, agents] give [steps, K, K].
+    """
+    by_agent = np.ascontiguousarray(choices.T, np.int32)  # with steps last, comparing is vectorised
+    counts = np.zeros((choices.shape[1], *by_agent.shape[1:]), np.uint16)
+    for own, alive in zip(by_agent, np.ascontiguousarray(free.T), strict=True):
+        counts += (own[:, None] == own) & alive
+    return np.ascontiguousarray(counts.T, np.float32)
+
+
+def cosine(products: Tensor) -> Tensor:
+    """From u_k · u_j, [steps, K, K], without negative values. Each is like itself."""
+    inverse = products.diagonal(dim1=1, dim2=2).clamp(min=1e-24).rsqrt()
+    similarity = (products * inverse[:, None]).mul_(inverse[..., None]).clamp_(min=0)
     similarity.diagonal(dim1=1, dim2=2).fill_(1)
     return similarity
 
 
-def gaussian(vectors: Tensor, bandwidth: float, adaptive: bool) -> Tensor:
+def gaussian(products: Tensor, bandwidth: float, adaptive: bool) -> Tensor:
     """exp(−‖u_k − u_j‖² / σ), where an adaptive σ is `bandwidth` times the median distance."""
-    products, count = vectors @ vectors.mT, vectors.shape[1]
-    norms = products.diagonal(dim1=1, dim2=2).clone()
-    squares = products.mul_(-2).add_(norms[:, None]).add_(norms[..., None]).clamp_(min=0)
+    norms, count = products.diagonal(dim1=1, dim2=2).clone(), products.shape[1]
+    squares = (-2 * products).add_(norms[:, None]).add_(norms[..., None]).clamp_(min=0)
     if adaptive and count > 1:
-        first, second = torch.triu_indices(count, count, 1, device=vectors.device)
+        first, second = torch.triu_indices(count, count, 1, device=products.device)
         pairs = squares.flatten(1).index_select(1, first * count + second)
         median = pairs.kthvalue((len(first) + 1) // 2, dim=1).values.sqrt()
         squares /= median.clamp(min=_LEAST_DISTANCE)[:, None, None]

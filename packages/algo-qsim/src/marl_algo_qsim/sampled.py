@@ -20,12 +20,12 @@ class Sampled(Saved):
 
     def value(self, successors: Successors) -> tuple[Tensor, Stats]:
         settings, candidates = self._settings, self.candidates(successors)
-        vectors = _vectors(successors, candidates)
+        products = _products(successors, candidates)
         if settings.similarity == "cosine":
-            similarity = losses.cosine(vectors)
+            similarity = losses.cosine(products)
         else:
             bandwidth = linear(*settings.bandwidth, successors.progress)
-            similarity = losses.gaussian(vectors, bandwidth, settings.adaptive)
+            similarity = losses.gaussian(products, bandwidth, settings.adaptive)
         weights = losses.sampled_weights(similarity, settings.neighbours)
         values = successors.evaluator(candidates)
         double = successors.chooser is not successors.evaluator
@@ -62,10 +62,10 @@ class Sampled(Saved):
         return torch.cat([greedy, drawn], dim=1)
 
 
-def _vectors(successors: Successors, candidates: Tensor) -> Tensor:
-    """[steps, K, size]. Choices are one-hot, and a dead agent adds nothing to any likeness."""
-    free = successors.free[:, None].expand(candidates.shape)
+def _products(successors: Successors, candidates: Tensor) -> Tensor:
+    """u_k · u_j, [steps, K, K]. Choices count as one-hot, and a dead agent adds nothing."""
     if successors.utilities is None:
-        return (candidates * free).flatten(2)
-    vectors = successors.utilities.new_zeros(*candidates.shape, successors.utilities.shape[2])
-    return vectors.scatter_(3, candidates[..., None], free[..., None].float()).flatten(2)
+        vectors = (candidates * successors.free[:, None]).flatten(2)
+        return vectors @ vectors.mT
+    counts = losses.agreements(candidates.cpu().numpy(), successors.free.cpu().numpy())
+    return torch.from_numpy(counts).to(candidates.device)
