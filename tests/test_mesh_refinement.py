@@ -10,7 +10,7 @@ from core_samples import outcome
 import marl_core
 from marl_core.cli import main
 from marl_core.discovery import Registry
-from marl_env_afem import refine_file, triangulate
+from marl_env_afem import pareto, refine_file, triangulate
 from marl_env_afem.loads import Load
 from marl_env_afem.mesh_reading import read_mesh
 from marl_env_afem.pdes import Poisson
@@ -76,3 +76,10 @@ def test_pareto_gives_a_table_and_a_plot(tmp_path, monkeypatch, capsys):
     assert len(errors) == 7
     assert errors["asmr-poisson"] < errors["uniform"]
     assert (tmp_path / "pareto.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_pareto_sweeps_the_prices_of_training_and_not_of_evaluation(tmp_path):
+    settings = SMALL | {"eval.env.price_range": [1e-5, 1e-5], "env.price_range": [1e-7, 1e-2]}
+    marl_core.run(init_from="asmr-poisson", settings=settings, steps=1, out=tmp_path)
+    (curve,) = pareto([tmp_path], problems=1, prices=2, baselines=()).values()
+    assert curve.elements[0] < curve.elements[1]

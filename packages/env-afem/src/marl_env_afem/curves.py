@@ -98,8 +98,8 @@ def pareto(
     if "env.price_range" in given:
         raise UsageError("env.price_range can't be set: each run is swept over its own.")
     sweeps = {name: [*BASELINES[name]] for name in baselines}
-    for name, table in trained.items():
-        low, high = table["price_range"]
+    for name, file in files.items():
+        low, high = file.env["price_range"]  # evaluation's may be a single price
         sweeps[name] = [
             {"env.price_range": [price, price]}
             for price in np.geomspace(high, low, prices).tolist()
