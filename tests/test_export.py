@@ -38,10 +38,11 @@ def test_an_exported_policy_acts_like_the_original(tmp_path, learner, toy):
             inputs = {name: arrays[name].reshape(-1, *shape[1:]) for name, shape in shapes.items()}
             expected, memory = agent.policy.act(table, memory, rng)
             action, *kept = session.run(None, inputs)
-            assert np.abs(action.reshape(expected.shape) - expected).max() <= 1e-5
-            assert all(np.abs(k.reshape(memory.shape) - memory).max() <= 1e-5 for k in kept)
+            alive = table.active  # the file isn't told of deaths, whose actions are ignored
+            assert np.abs(action.reshape(expected.shape) - expected)[alive].max() <= 1e-5
+            assert all(np.abs(k.reshape(memory.shape) - memory)[alive].max() <= 1e-5 for k in kept)
             plain = agent.act(inputs["observation"], inputs.get("mask"))
-            assert plain == pytest.approx(action, abs=1e-5)
+            assert np.abs(plain - action).reshape(expected.shape)[alive].max() <= 1e-5
             table = env.step(random_actions(env.spec, table, rng)).observation
     assert len(np.unique(expected)) > 1
     with pytest.raises(UsageError, match="An observation has shape"):

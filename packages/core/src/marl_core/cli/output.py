@@ -6,6 +6,7 @@ import json
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +22,10 @@ def show_listings(listings: Sequence[Mapping[str, str]]) -> None:
     if not listings:
         stdout.print("Nothing of that kind is installed.")
         return
-    rows = [
-        (c["kind"], c["name"], f"{c['package']} {c['version']}", c["summary"]) for c in listings
-    ]
-    _show_table(("kind", "name", "package", "summary"), rows)
+    for kind, same in groupby(listings, key=lambda listing: listing["kind"]):
+        rows = [(c["name"], f"{c['package']} {c['version']}", c["summary"]) for c in same]
+        _show_table((kind, "package", "summary"), rows)
+        stdout.print()
 
 
 def show_description(about: Mapping[str, Any]) -> None:
