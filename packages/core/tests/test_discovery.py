@@ -44,6 +44,12 @@ def test_a_plugin_for_another_core_is_refused_by_name_and_never_imported(install
     assert "other_era" not in sys.modules
 
 
+def test_a_malformed_range_of_core_disables_only_its_plugin(install, samples, caplog):
+    install("garbled", OFFERS.format(kind="env", name="relic", target="x:y"), core=">>1")
+    assert "toy" in names("env")
+    assert "garbled" in caplog.text
+
+
 def test_a_name_claimed_twice_is_an_error_when_used(install, samples):
     install("rival_plugin", OFFERS.format(kind="env", name="toy", target="x:y"))
     assert names("env").count("toy") == 2

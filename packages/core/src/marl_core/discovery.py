@@ -92,17 +92,17 @@ class Registry:
         about = entry.dist.metadata
         package, version = about["Name"], about["Version"]
         label = f"{entry.name} ({package})"
-        if wanted := unmet_core_range(about.get_all("Requires-Dist") or ()):
-            self._left_out.append(package)
-            log.warning(
-                "The plugin %s was left out: it is written for marl-core%s, and this is %s. "
-                "Install a version of it that fits.",
-                label,
-                wanted,
-                core_version(),
-            )
-            return
         try:
+            if wanted := unmet_core_range(about.get_all("Requires-Dist") or ()):
+                self._left_out.append(package)
+                log.warning(
+                    "The plugin %s was left out: it is written for marl-core%s, and this is %s. "
+                    "Install a version of it that fits.",
+                    label,
+                    wanted,
+                    core_version(),
+                )
+                return
             plugin = entry.load()
             self._manager.register(plugin, label)
             self._manager.check_pending()

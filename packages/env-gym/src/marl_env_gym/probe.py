@@ -75,13 +75,9 @@ def _play(make: Callable[[], Player], private: bool) -> Traits:
 
 
 def _episode(simulator: Simulator, spec: EnvSpec, seed: int) -> bytes:
-    simulator.reset(seed)
-    return _played(simulator, spec)
-
-
-def _played(simulator: Simulator, spec: EnvSpec) -> bytes:
     """All that the start of a random episode shows."""
-    rng = np.random.default_rng(simulator.seed)
+    simulator.reset(seed)
+    rng = np.random.default_rng(seed)
     seen: list[Array] = [simulator.view.features.ravel()]
     while simulator.running and len(simulator.actions) < _STEPS:
         view = simulator.step(random_actions(spec, table_of(spec, [simulator]), rng))
