@@ -23,11 +23,11 @@ def toy(copies):
 
 def test_padding_changes_no_logit():
     nodes = torch.from_numpy(toy(1)[1].shared["nodes"])
-    network, at, vehicle = model(), torch.tensor([[0, 2]]), torch.ones(1, 2, 2)
-    plain = network.logits(network.encode(nodes), at, vehicle, torch.zeros(1, 2, 6))
+    network, features = model(), torch.tensor([[[0.0, 1, 1, 0], [2, 1, 1, 0]]])
+    legal = torch.ones(1, 2, 6, dtype=torch.bool)
+    plain = network.logits(network.encode(nodes), features, legal)
     padded = torch.nn.functional.pad(nodes, (0, 0, 0, 3))
-    illegal = torch.nn.functional.pad(torch.zeros(1, 2, 6), (0, 3), value=HIDDEN)
-    wide = network.logits(network.encode(padded), at, vehicle, illegal)
+    wide = network.logits(network.encode(padded), features, torch.nn.functional.pad(legal, (0, 3)))
     torch.testing.assert_close(wide[..., :6], plain, atol=1e-4, rtol=0)
 
 

@@ -1,12 +1,9 @@
-from unittest.mock import Mock
-
 import attrs
 import numpy as np
 import pytest
 import torch
 
 import marl_algo_pomo.pomo as pomo
-import marl_core
 from marl_algo_pomo import Pomo, PomoSettings
 from marl_algo_pomo.pomo import rate
 from marl_algo_pomo.toy import TourToy
@@ -21,23 +18,32 @@ def toy(copies):
     return env, env.reset({copy: copy for copy in range(copies)})
 
 
-def test_the_learner_sends_no_gradient_to_an_erased_pick():
-    env, table = toy(64)
-    learner = Pomo(SMALL, Context(spec=env.spec, copies=64, steps=1000), None)
-    played = []
+@pytest.mark.parametrize("piece", [30, 1_000, 1_000_000])
+def test_the_gradient_is_plain_reinforces_without_the_erased_picks(monkeypatch, piece):
+    monkeypatch.setattr(pomo, "_CPU_PIECE", piece)
+    env, table = toy(16)
+    settings = attrs.evolve(SMALL, max_gradient_norm=0, standardise=False, distance_weight=1)
+    learner = Pomo(settings, Context(spec=env.spec, copies=16, steps=1000), None)
+    model = learner.policy().model
+    encoding = model.encode(torch.from_numpy(table.shared["nodes"]))
+    picks, returns = [], 0
     while table.running.any():
-        played.append(learner.act(table))
-        step = env.step(played[-1])
-        learner.observe(as_transition(table, played[-1], step))
-        table = step.observation
-    picks = [decisions.log_probabilities for decisions in learner._batch.decisions]
-    for pick in picks:
-        pick.retain_grad()
-    learner.update()
-    regretted = played[1] == REGRET
-    assert picks[1].grad[regretted].any()
-    assert not picks[0].grad[regretted].any()
-    assert torch.equal(picks[0].grad[~regretted], picks[2].grad[~regretted])
+        actions = learner.act(table)
+        seen = (torch.from_numpy(x).unflatten(0, (16, -1)) for x in (table.features, table.mask))
+        logs = model.logits(encoding, *seen).flatten(0, 1).log_softmax(dim=1)
+        regretted = torch.from_numpy((actions == REGRET) & table.acting)
+        picks[-1:] = [pick * ~regretted for pick in picks[-1:]]
+        picks.append(logs[range(64), actions] * torch.from_numpy(table.acting))
+        step = env.step(actions)
+        learner.observe(as_transition(table, actions, step))
+        table, returns = step.observation, returns + step.reward.reshape(16, -1)
+    assert not picks[0].all()
+    advantage = torch.from_numpy(returns - returns.mean(axis=1, keepdims=True)).flatten()
+    loss = -(advantage * sum(picks)).mean()
+    loss.backward()
+    assert learner.update()["loss/policy"] == pytest.approx(loss.item(), abs=1e-5)
+    for found, plain in zip(learner._model.parameters(), model.parameters(), strict=True):
+        torch.testing.assert_close(found.grad, plain.grad)
 
 
 @pytest.mark.parametrize("decoding", ["greedy", "sampled", "training"])
@@ -56,16 +62,3 @@ def test_the_rate_warms_up_decays_and_drops():
     assert found == pytest.approx([0.1, 1, 0.51, 0.02])
     stepped = attrs.evolve(settings, decay_share=0, rate_drops=(0.8, 0.9))
     assert [rate(stepped, 99, p) for p in (0.7, 0.85, 0.95)] == pytest.approx([1, 0.1, 0.01])
-
-
-def test_computing_steps_again_gives_the_same_update(tmp_path, monkeypatch):
-    def trained(name):
-        config = {"learner": {"name": "pomo", **Pomo.check_settings[0]}, "steps": 500}
-        marl_core.run(config, env=TourToy, out=tmp_path / name, progress=False)
-        return (tmp_path / name / "policy.safetensors").read_bytes()
-
-    kept, calls = trained("kept"), Mock(wraps=pomo.checkpoint)
-    monkeypatch.setattr(pomo, "checkpoint", calls)
-    monkeypatch.setattr(pomo, "_MOST_KEPT", 0)
-    assert trained("again") == kept
-    assert calls.called

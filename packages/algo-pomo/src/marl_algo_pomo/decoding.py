@@ -1,13 +1,11 @@
 """One batch of instances, from its encoding to its last step."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_pomo.networks import HIDDEN, AttentionModel
-from marl_algo_pomo.problems import IS_REGRET, LENGTH_LEFT, POSITION, REPEAT, ROOM, symmetric_views
+from marl_algo_pomo.networks import AttentionModel
+from marl_algo_pomo.problems import IS_REGRET, REPEAT, symmetric_views
 from marl_core import Array, Observation
 
 _KEPT_SHARE = 0.85  # finished instances are dropped once no more than this share is left
@@ -23,35 +21,25 @@ class Decoder:
         self._width = int(nodes.any(axis=(0, 2)).sum())
         views = int(observation.features[-1, REPEAT]) + 1 if augment else 1
         seen = symmetric_views(nodes[:, : self._width], views)
-        self._encoding = model.encode(self._tensor(seen))
+        self.encoding = self._live = model.encode(self.tensor(seen))
         self._rows = np.arange(len(observation.copy)).reshape(len(seen), -1)  # [groups, rollouts]
 
+    @torch.no_grad()
     def logits(self, observation: Observation) -> tuple[Tensor, Array] | None:
         """[count, actions], and the rows that they are for. None if no row has a choice."""
-        found = self.deferred_logits(observation)
-        return found and (found[0](), found[1])
-
-    def deferred_logits(
-        self, observation: Observation
-    ) -> tuple[Callable[[], Tensor], Array] | None:
-        """Likewise, with a function that gives the same logits whenever it is called."""
         mask = observation.mask
         assert mask is not None
         if np.count_nonzero(mask) == len(mask):
             return None
         live = observation.acting[self._rows].any(axis=1)
         if 0 < live.mean() <= _KEPT_SHARE:
-            self._encoding = self._encoding.of(self._tensor(np.flatnonzero(live)))
+            self._live = self._live.of(self.tensor(np.flatnonzero(live)))
             self._rows = self._rows[live]
-        encoding, rows = self._encoding, self._rows
-        features = self._tensor(observation.features[rows])
-
-        def logits() -> Tensor:
-            illegal = self._tensor(~mask[rows, : self._width] * np.float32(HIDDEN))
-            at, vehicle = features[..., POSITION].long(), features[..., ROOM : LENGTH_LEFT + 1]
-            return self._model.logits(encoding, at, vehicle, illegal).flatten(0, 1)
-
-        return logits, rows.ravel()
+        features, legal = (
+            self.tensor(table.take(self._rows, axis=0))
+            for table in (observation.features, mask[:, : self._width])
+        )
+        return self._model.logits(self._live, features, legal).flatten(0, 1), self._rows.ravel()
 
     def serves(self, observation: Observation) -> bool:
         """Whether these are the same instances, and none that was dropped has restarted."""
@@ -62,7 +50,7 @@ class Decoder:
             and acting[self._rows].sum() == acting.sum()
         )
 
-    def _tensor(self, array: Array) -> Tensor:
+    def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
 
@@ -74,6 +62,6 @@ def forced_actions(observation: Observation) -> Array:
 
 def draw(logits: Tensor, rng: np.random.Generator) -> Tensor:
     """[count], by inverting each row's cumulative distribution. Never an action of no weight."""
-    cumulative = logits.detach().softmax(dim=1).cumsum_(dim=1)
+    cumulative = logits.softmax(dim=1).cumsum_(dim=1)
     shares = torch.from_numpy(1 - rng.random((len(logits), 1), np.float32)).to(logits.device)
     return torch.searchsorted(cumulative, shares * cumulative[:, -1:])[:, 0]

@@ -9,7 +9,15 @@ from torch import Tensor, nn
 
 from marl_algo_common import dense
 from marl_algo_pomo.config import PomoSettings
-from marl_algo_pomo.problems import DEMAND, IS_CUSTOMER, IS_DEPOT, IS_REGRET
+from marl_algo_pomo.problems import (
+    DEMAND,
+    IS_CUSTOMER,
+    IS_DEPOT,
+    IS_REGRET,
+    LENGTH_LEFT,
+    POSITION,
+    ROOM,
+)
 
 HIDDEN = -1e4  # added to a score, it makes the probability exactly zero
 _USUAL_SIZE = 50
@@ -74,19 +82,21 @@ class EncoderLayer(nn.Module):
         return output
 
 
-@frozen(kw_only=True)
+@frozen
 class Encoding:
     """All that decoding needs of its instances, computed once."""
 
     queries: Tensor  # [B, N, W]: the query of a rollout that stands at each node
     keys: Tensor  # [B, H, N, W / H]
     values: Tensor  # [B, H, N, W / H]
-    pointers: Tensor  # [B, W, N], with the output projection and 1 / √W folded in
+    pointers: Tensor  # [B, W, N], with the output projection and 2 / √W folded in
     distances: Tensor  # [B, N, N], scaled by the instance's size
 
-    def of(self, instances: Tensor) -> "Encoding":
-        parts = attrs.asdict(self, recurse=False)
-        return Encoding(**{name: part.index_select(0, instances) for name, part in parts.items()})
+    def parts(self) -> tuple[Tensor, ...]:
+        return attrs.astuple(self, recurse=False)
+
+    def of(self, instances: Tensor | slice) -> "Encoding":
+        return Encoding(*(part[instances] for part in self.parts()))
 
 
 class AttentionModel(nn.Module):
@@ -128,13 +138,15 @@ class AttentionModel(nn.Module):
             queries=queries + self.from_depot(x[:, :1]),
             keys=split_heads(keys, settings.heads),
             values=split_heads(values, settings.heads),
-            pointers=(self.combine(x) / math.sqrt(settings.width)).mT.contiguous(),
+            pointers=(self.combine(x) * (2 / math.sqrt(settings.width))).mT.contiguous(),
             distances=distances,
         )
 
-    def logits(self, encoding: Encoding, at: Tensor, vehicle: Tensor, illegal: Tensor) -> Tensor:
-        """[B, P, N], from positions [B, P], what is left [B, P, 2], and `HIDDEN` or 0 [B, P, N]."""
+    def logits(self, encoding: Encoding, features: Tensor, legal: Tensor) -> Tensor:
+        """[B, P, N], from the rollouts' features [B, P, columns] and masks [B, P, N]."""
         settings, (instances, nodes) = self._settings, encoding.queries.shape[:2]
+        at, vehicle = features[..., POSITION].long(), features[..., ROOM : LENGTH_LEFT + 1]
+        illegal = (~legal).view(torch.uint8).float().mul_(HIDDEN)  # bytes convert faster than bools
         rows = (at + nodes * torch.arange(instances, device=at.device)[:, None]).flatten()
         queries, distances = (
             table.flatten(0, 1).index_select(0, rows).view(*at.shape, -1)
@@ -143,6 +155,7 @@ class AttentionModel(nn.Module):
         queries = split_heads(queries + self.from_vehicle(vehicle), settings.heads)
         scores = attend(queries, encoding.keys, encoding.values, illegal) @ encoding.pointers
         alpha = settings.distance_weight * self.distance_gain.exp()
+        # C tanh s is 2C σ(2s) less a constant, which no probability feels. σ is far quicker.
         return torch.addcmul(illegal, distances, -alpha).add(
-            scores.tanh(), alpha=settings.logit_clip
+            scores.sigmoid(), alpha=2 * settings.logit_clip
         )

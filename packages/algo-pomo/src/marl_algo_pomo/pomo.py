@@ -1,18 +1,20 @@
 """POMO: REINFORCE from many starts, whose mean return is the baseline."""
 
 import copy
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
+from torch.nn.functional import cross_entropy
 
 from marl_algo_common import Saved, descend, linear, prepare_torch, restore_module, set_rate
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.decoding import Decoder, draw, forced_actions
-from marl_algo_pomo.networks import AttentionModel
+from marl_algo_pomo.episodes import Episodes
+from marl_algo_pomo.networks import AttentionModel, Encoding
 from marl_algo_pomo.policy import PomoPolicy
 from marl_algo_pomo.toy import TourToy
 from marl_core import (
@@ -27,27 +29,8 @@ from marl_core import (
     UsageError,
 )
 
-# A batch's graph grows as rollouts × nodes². Past this, steps are computed again for the gradient.
-_MOST_KEPT = 50_000_000
+_CPU_PIECE, _GPU_PIECE = 200_000, 20_000_000  # logits in one pass of an update
 _FINAL_RATE_SHARE = 0.02
-
-
-class _Decisions(NamedTuple):
-    step: int
-    rows: Array  # [count]
-    log_probabilities: Tensor  # [count], with their graph
-
-
-class _Batch:
-    """An episode of every copy, in progress."""
-
-    def __init__(self, decoder: Decoder, observation: Observation) -> None:
-        self.decoder = decoder
-        self.played = observation.acting.reshape(len(observation.running), -1)
-        self.returns = np.zeros(len(observation.copy))
-        self.regretted: list[Array] = []
-        self.decisions: list[_Decisions] = []
-        self.ended = False
 
 
 class Pomo(Saved):
@@ -84,60 +67,63 @@ class Pomo(Saved):
         )
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._updates = 0
-        self._batch: _Batch | None = None
+        self._batch: tuple[Decoder, Episodes] | None = None
 
     def act(self, observation: Observation) -> Array:
         if self._batch is None:
             decoder = Decoder(self._model, observation, self._settings.augment)
-            self._batch = _Batch(decoder, observation)
-        batch, actions = self._batch, forced_actions(observation)
-        if found := batch.decoder.deferred_logits(observation):
-            (logits_of, rows), picks = found, list[Tensor]()
-
-            def log_probabilities() -> Tensor:
-                logits = logits_of()
-                if not picks:
-                    picks.append(draw(logits, self._rng))
-                return -torch.nn.functional.cross_entropy(logits, picks[0], reduction="none")
-
-            if len(actions) * batch.decoder.nodes.shape[1] ** 2 > _MOST_KEPT:
-                chosen = checkpoint(log_probabilities, use_reentrant=False)
-            else:
-                chosen = log_probabilities()
-            batch.decisions.append(_Decisions(len(batch.regretted), rows, chosen))
-            actions[rows] = picks[0].cpu().numpy()
+            self._batch = decoder, Episodes(observation)
+        actions = forced_actions(observation)
+        if found := self._batch[0].logits(observation):
+            logits, rows = found
+            actions[rows] = draw(logits, self._rng).cpu().numpy()
         return actions
 
     def observe(self, transition: Transition) -> None:
-        batch, before = self._batch, transition.observation
-        assert batch is not None
-        batch.returns += transition.reward
-        batch.regretted.append((transition.action == batch.decoder.regret) & before.acting)
-        batch.ended = not transition.next_observation.running.any()
-        self._steps += int(before.running.sum())
+        assert self._batch is not None
+        self._batch[1].add(transition)
+        self._steps += int(transition.observation.running.sum())
 
     def update(self) -> Stats:
-        batch, settings = self._batch, self._settings
-        if batch is None or not batch.ended:
+        if self._batch is None or not self._batch[1].ended:
             return {}
-        self._batch = None
-        if not batch.decisions:
-            return {}
-        returns = batch.returns.reshape(batch.played.shape)
-        advantage = losses.advantages(returns, batch.played, settings.standardise).ravel()
-        weights = advantage * losses.surviving(np.array(batch.regretted))  # [steps, rows]
-        chosen = torch.cat([decisions.log_probabilities for decisions in batch.decisions])
-        weight = np.concatenate([weights[step, rows] for step, rows, _ in batch.decisions])
-        rollouts = int(batch.played.sum())
-        loss = losses.policy_loss(chosen, torch.from_numpy(weight).to(chosen), rollouts)
-
+        batch, self._batch, settings = self._batch, None, self._settings
         self._updates += 1
         set_rate(self._optimiser, rate(settings, self._updates, self._steps / self._context.steps))
-        descend(self._optimiser, [loss], settings.max_gradient_norm)
-        return {"loss/policy": loss.item(), "pomo/entropy": -chosen.sum().item() / rollouts}
+        stats = {"loss/policy": 0.0, "pomo/entropy": 0.0}
+        descend(self._optimiser, self._losses(*batch, stats), settings.max_gradient_norm)
+        return stats
+
+    def _losses(
+        self, decoder: Decoder, episodes: Episodes, stats: dict[str, float]
+    ) -> Iterator[Tensor]:
+        """The decoder's, piece by piece; then one that takes their gradient into the encoder."""
+        played, rollouts = episodes.played, int(episodes.played.sum())
+        returns = episodes.returns.reshape(played.shape)
+        advantage = losses.advantages(returns, played, self._settings.standardise).ravel()
+        weights = (advantage * losses.surviving(episodes.chose(decoder.regret))).astype(np.float32)
+
+        parts, tensor = decoder.encoding.parts(), decoder.tensor
+        held = Encoding(*(part.detach().requires_grad_(part.requires_grad) for part in parts))
+        groups, nodes = held.queries.shape[:2]
+        size = (_CPU_PIECE if held.queries.is_cpu else _GPU_PIECE) // nodes
+        for piece in episodes.pieces(groups, size):
+            features, legal = tensor(piece.features), tensor(piece.legal[..., :nodes])
+            logits = self._model.logits(held.of(piece.groups), features, legal).flatten(0, 1)
+            surprise = cross_entropy(logits, tensor(piece.actions.ravel()), reduction="none")
+            surprise = surprise * tensor(piece.real.ravel())
+            loss = losses.policy_loss(
+                -surprise, tensor(weights.take(piece.places.ravel())), rollouts
+            )
+            stats["loss/policy"] += loss.item()
+            stats["pomo/entropy"] += surprise.sum().item() / rollouts
+            yield loss
+        pairs = zip(parts, held.parts(), strict=True)
+        if carried := [(part * own.grad).sum() for part, own in pairs if own.grad is not None]:
+            yield torch.stack(carried).sum()
 
     def can_save(self) -> bool:
-        """A batch in progress is a live graph."""
+        """A batch in progress holds the encoder's graph."""
         return self._batch is None
 
     def policy(self) -> PomoPolicy:

@@ -1,0 +1,59 @@
+"""An episode of every copy, written down so that its decisions can be made again together.
+
+A graph kept from step to step grows as rollouts × nodes², and never fits a cache. Pieces of it do.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from marl_core import Array, Observation, Transition
+
+
+class Decisions(NamedTuple):
+    """Some of those of some groups of rollouts. Each array is [groups, count, ...]."""
+
+    groups: slice
+    features: Array
+    legal: Array
+    actions: Array
+    places: Array  # in a flattened [steps, rows]
+    real: Array  # bool: false where a group has run out
+
+
+class Episodes:
+    def __init__(self, first: Observation) -> None:
+        self.played = first.acting.reshape(len(first.running), -1)  # [copies, rollouts]
+        self.returns = np.zeros(len(first.copy))
+        self.ended = False
+        self._steps: list[tuple[Array, ...]] = []
+
+    def add(self, transition: Transition) -> None:
+        before = transition.observation
+        assert before.mask is not None
+        self._steps.append((transition.action, before.acting, before.features, before.mask))
+        self.returns += transition.reward
+        self.ended = not transition.next_observation.running.any()
+
+    def chose(self, action: Array) -> Array:
+        """[steps, rows] bool: where each row played its one of [rows]."""
+        return np.array([(chosen == action) & acting for chosen, acting, *_ in self._steps])
+
+    def pieces(self, groups: int, size: int) -> Iterator[Decisions]:
+        """Every decision that had a choice, about `size` at a time."""
+        actions, acting, features, legal = map(np.concatenate, zip(*self._steps, strict=True))
+        places = np.arange(len(actions)).reshape(len(self._steps), groups, -1)
+        places = places.swapaxes(0, 1).reshape(groups, -1)
+        real = (acting & (legal.sum(axis=1, dtype=np.uint16) > 1))[places]
+        places = np.take_along_axis(places, np.argsort(~real, axis=1, kind="stable"), axis=1)
+        counts = real.sum(axis=1)
+        together = max(size // max(counts.max(), 1), 1)
+        for first, start in product(range(0, groups, together), range(0, counts.max(), size)):
+            some = slice(first, first + together)
+            columns = np.arange(start, min(start + size, counts[some].max()))
+            if columns.size:
+                at = places[some, columns]
+                tables = (table.take(at, axis=0) for table in (features, legal, actions))
+                yield Decisions(some, *tables, at, columns < counts[some, None])
