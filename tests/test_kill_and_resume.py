@@ -15,9 +15,7 @@ from marl_core.testing import ToyEnv, toys_for
 
 # Each child is forked from one clean process, which has spent the seconds that torch takes to load.
 CHILDREN = multiprocessing.get_context("forkserver")
-CHILDREN.set_forkserver_preload(
-    ["torch", "torch._dynamo", "marl_core.training", "marl_core.testing"]
-)
+CHILDREN.set_forkserver_preload(["torch", "marl_core.training", "marl_core.testing"])
 
 
 def logged_past(folder, step):

@@ -159,7 +159,10 @@ def test_each_reset_mode(mode):
         ]
         np.testing.assert_allclose(gaps[0], keep * gaps[1], atol=1e-6)
     assert after["networks"]["log_temperature"] == before["networks"]["log_temperature"]
-    assert (len(after["optimisers"]["critic"]), len(after["optimisers"]["actor"])) == (0, 1)
+    slots = (*after["critic_optimiser"]["slots"], *after["actor_optimiser"]["slots"])
+    *forgotten, temperatures = (any(map(np.any, own)) for own in slots)
+    assert temperatures
+    assert not any(forgotten)
     assert math.isfinite(driver.go(1)["loss/actor"])
 
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import torch
 
-from marl_algo_comaddpg import CoMaddpg, DdpgSettings, Iddpg, Maddpg, ddpg, losses
-from marl_algo_common import Replay
+from marl_algo_comaddpg import CoMaddpg, DdpgSettings, Iddpg, Maddpg, losses
+from marl_algo_common import Adam, Replay
 from marl_core import Context, as_transition, make_env
 from marl_core.testing import ToyEnv
 
@@ -63,11 +63,11 @@ def test_no_gradient_of_the_leaders_reaches_the_follower(monkeypatch):
     follower = [p for part in learner._online.parameters_of(FOLLOWER) for p in part]
     reached = []
 
-    def watched(optimiser, losses, max_norm):
+    def watched(optimiser, losses):
         gradients = torch.autograd.grad(losses[0], follower, retain_graph=True, allow_unused=True)
         reached.append(any(gradient is not None for gradient in gradients))
 
-    monkeypatch.setattr(ddpg, "descend", watched)
+    monkeypatch.setattr(Adam, "descend", watched)
     learner.learn(batch)
     assert reached == [True, True, False, False]  # each one's critic, then its actor
 

@@ -5,7 +5,7 @@ import torch
 
 import marl_algo_pomo.pomo as pomo
 from marl_algo_pomo import Pomo, PomoSettings
-from marl_algo_pomo.pomo import rate
+from marl_algo_pomo.pomo import rate_share
 from marl_algo_pomo.toy import TourToy
 from marl_core import Context, NoSettings, as_transition
 
@@ -57,8 +57,8 @@ def test_only_the_training_decoder_chooses_regret(decoding):
 
 
 def test_the_rate_warms_up_decays_and_drops():
-    settings = PomoSettings(learning_rate=1.0, warmup_updates=10, decay_share=0.5)
-    found = [rate(settings, *when) for when in ((1, 0), (10, 0.5), (99, 0.75), (99, 2))]
+    settings = PomoSettings(warmup_updates=10, decay_share=0.5)
+    found = [rate_share(settings, *when) for when in ((1, 0), (10, 0.5), (99, 0.75), (99, 2))]
     assert found == pytest.approx([0.1, 1, 0.51, 0.02])
     stepped = attrs.evolve(settings, decay_share=0, rate_drops=(0.8, 0.9))
-    assert [rate(stepped, 99, p) for p in (0.7, 0.85, 0.95)] == pytest.approx([1, 0.1, 0.01])
+    assert [rate_share(stepped, 99, p) for p in (0.7, 0.85, 0.95)] == pytest.approx([1, 0.1, 0.01])

@@ -130,7 +130,6 @@ class Ace(Sac):
         resets.soft_reset([networks.actor.mlp], keep, generator, rows)
         resets.soft_reset([networks.critic.first, self._target.first], keep, generator)
         resets.soft_reset([networks.critic.second, self._target.second], keep, generator)
-        for parameter in networks.actor.parameters():  # the temperature keeps its moments
-            del self._optimisers["actor"].state[parameter]
-        self._optimisers["critic"].state.clear()
+        self._actor_optimiser.forget(networks.actor.parameters())  # but not the temperature
+        self._critic_optimiser.forget(networks.critic.parameters())
         return keep

@@ -15,8 +15,8 @@ from marl_algo_ace.networks import Networks, sizes
 from marl_algo_ace.policy import SacPolicy
 from marl_algo_common import (
     ActionScale,
+    Adam,
     Saved,
-    descend,
     module_state,
     prepare_torch,
     require_memory,
@@ -58,7 +58,8 @@ class Sac(Saved):
     saved: ClassVar[tuple[str, ...]] = (
         "_networks",
         "_target",
-        "_optimisers",
+        "_critic_optimiser",
+        "_actor_optimiser",
         "_rng",
         "_steps",
         "_updates",
@@ -88,16 +89,12 @@ class Sac(Saved):
         self._rng = np.random.default_rng(context.seed)
         self._networks = Networks(settings, context.spec, context.seed).to(self._device)
         self._target = copy.deepcopy(self._networks.critic).requires_grad_(False)
-        self._critic_parameters: list[Tensor] = list(self._networks.critic.parameters())
         self._target_parameters: list[Tensor] = list(self._target.parameters())
-        groups: dict[str, list[Tensor]] = {
-            "critic": self._critic_parameters,
-            "actor": [*self._networks.actor.parameters(), self._networks.log_temperature],
-        }
-        self._optimisers = {
-            name: torch.optim.Adam(parameters, settings.learning_rate, fused=True)
-            for name, parameters in groups.items()
-        }
+        self._critic_optimiser = Adam(self._networks.critic.parameters(), settings.learning_rate)
+        self._actor_optimiser = Adam(
+            [*self._networks.actor.parameters(), self._networks.log_temperature],
+            settings.learning_rate,
+        )
         self._steps = self._updates = 0
         self._adopted = False
 
@@ -142,7 +139,7 @@ class Sac(Saved):
         values = self._networks.critic(features, self._tensor(self._scale.to_unit(batch.action)))
         errors = values - target[:, None]
         loss = losses.critic_loss(errors, self._tensor(batch.weights))
-        descend(self._optimisers["critic"], [loss], None)
+        self._critic_optimiser.descend([loss])
         self._buffer.prioritise(batch.keys, errors.detach().abs().mean(dim=1).cpu().numpy())
         return {"loss/critic": loss.item(), "sac/q": values.detach().mean().item()}
 
@@ -156,8 +153,10 @@ class Sac(Saved):
         total = loss
         if self._settings.auto_temperature:  # the two losses share no weights, so one step serves
             total = loss + losses.temperature_loss(log_temperature, log_density, self._dimensions)
-        descend(self._optimisers["actor"], [total], None)
-        soft_update(self._target_parameters, self._critic_parameters, self._settings.target_rate)
+        self._actor_optimiser.descend([total])
+        soft_update(
+            self._target_parameters, self._critic_optimiser.parameters, self._settings.target_rate
+        )
         return {
             "loss/actor": loss.item(),
             "sac/entropy": -log_density.detach().mean().item(),

@@ -12,14 +12,13 @@ from marl_algo_asmr import losses
 from marl_algo_asmr.config import LOOP_DEFAULTS, DqnSettings
 from marl_algo_asmr.networks import MessagePassing, drop_edges, head
 from marl_algo_common import (
+    Adam,
     Saved,
-    descend,
     linear,
     masked,
     pieces,
     prepare_torch,
     restore_module,
-    set_rate,
     soft_update,
 )
 from marl_algo_ppo import Actor, Inputs, PpoPolicy
@@ -79,7 +78,9 @@ class AsmrDqn(Saved):
         self._settings, self._context, self._buffer = settings, context, buffer
         self._model = QModel(settings, context)
         self._target = copy.deepcopy(self._model).requires_grad_(False)
-        self._optimiser = torch.optim.Adam(self._model.parameters(), fused=True)
+        self._optimiser = Adam(
+            self._model.parameters(), settings.learning_rate, settings.max_gradient_norm
+        )
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._updates = 0
 
@@ -106,7 +107,7 @@ class AsmrDqn(Saved):
     def update(self) -> Stats:
         settings, means = self._settings, Means()
         share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
-        set_rate(self._optimiser, settings.learning_rate * share)
+        self._optimiser.rate_share = share
         while self._updates < int(
             (self._steps - settings.warmup_steps) * settings.updates_per_step
         ):
@@ -138,7 +139,7 @@ class AsmrDqn(Saved):
                 predicted[rows], errors[rows] = q.detach(), error.detach()
                 yield error.sum()
 
-        descend(self._optimiser, piece_losses(), settings.max_gradient_norm)
+        self._optimiser.descend(piece_losses())
         soft_update(list(self._target.parameters()), list(model.parameters()), settings.target_rate)
         gaps = losses.mean_by((predicted - target).abs(), graph, acting, graphs)
         self._buffer.prioritise(batch.keys, gaps.cpu().numpy())

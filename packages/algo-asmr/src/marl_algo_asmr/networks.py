@@ -20,11 +20,8 @@ def _linear(inputs: int, outputs: int, generator: torch.Generator) -> Mlp:
 
 
 def head(width: int, hidden: tuple[int, ...], outputs: int, generator: torch.Generator) -> Mlp:
-    """Its outputs start near zero."""
     tanh: list[Activation] = ["tanh"] * len(hidden)
-    mlp = Mlp((width, *hidden, outputs), tanh, generator)
-    mlp.layers[-1][0].data.mul_(0.01)
-    return mlp
+    return Mlp((width, *hidden, outputs), tanh, generator, last_gain=0.01)
 
 
 def drop_edges(inputs: Inputs, share: float, rng: np.random.Generator) -> Inputs:

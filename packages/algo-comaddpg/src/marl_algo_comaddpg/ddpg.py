@@ -13,10 +13,10 @@ from marl_algo_comaddpg.networks import Team
 from marl_algo_comaddpg.policy import TeamPolicy
 from marl_algo_comaddpg.replaying import Replaying
 from marl_algo_common import (
+    Adam,
     Successors,
     Target,
     Valuer,
-    descend,
     linear,
     prepare_torch,
     restore_module,
@@ -74,11 +74,10 @@ class Maddpg(Replaying[Team]):
         team = Team(settings, context.spec, context.seed, self.joint_critics)
         super().__init__(settings, context, buffer, team)
         self._settings, self._acting = settings, TeamPolicy(team, context.spec)
-        self._actor_optimisers, self._critic_optimisers = {}, {}
         for agent in team.learners:
             actor, critic = team.parameters_of(agent)
-            self._actor_optimisers[agent] = self._optimiser(actor, settings.actor_rate)
-            self._critic_optimisers[agent] = self._optimiser(critic, settings.critic_rate)
+            self._optimisers[f"actor {agent}"] = Adam(actor, settings.actor_rate)
+            self._optimisers[f"critic {agent}"] = Adam(critic, settings.critic_rate)
         self._backup: Target = settings.target.build(context)
         self._real = self._tensor(np.arange(team.width) < np.array(team.sizes)[:, None])
         self._noise: Array = np.zeros((context.copies * len(team.sizes), team.width))
@@ -126,13 +125,13 @@ class Maddpg(Replaying[Team]):
                 target, batch.goes_on[:, agent], next_value, settings.discount
             )
         error = (team.value(agent, batch.features, batch.actions) - target) * acting
-        descend(self._critic_optimisers[agent], [losses.critic_loss(error, batch.weights)], None)
+        self._optimisers[f"critic {agent}"].descend([losses.critic_loss(error, batch.weights)])
 
         intent = team.intent(agent, batch.features)
         actions = [*others[:agent], intent.tanh(), *others[agent + 1 :]]
         value = team.value(agent, batch.features, actions, frozen=True)
         loss = losses.actor_loss(value, intent, acting, settings.saturation_penalty)
-        descend(self._actor_optimisers[agent], [loss], None)
+        self._optimisers[f"actor {agent}"].descend([loss])
 
         for lagging, leading in zip(
             self._target.parameters_of(agent), team.parameters_of(agent), strict=True

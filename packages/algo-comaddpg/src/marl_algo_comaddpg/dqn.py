@@ -10,7 +10,7 @@ from marl_algo_comaddpg.config import DqnSettings
 from marl_algo_comaddpg.networks import QNetwork
 from marl_algo_comaddpg.policy import GreedyPolicy
 from marl_algo_comaddpg.replaying import Replaying
-from marl_algo_common import descend, linear, masked, prepare_torch, restore_module, soft_update
+from marl_algo_common import Adam, linear, masked, prepare_torch, restore_module, soft_update
 from marl_core import (
     Array,
     Buffer,
@@ -41,7 +41,7 @@ class Dqn(Replaying[QNetwork]):
     def __init__(self, settings: DqnSettings, context: Context, buffer: Buffer) -> None:
         super().__init__(settings, context, buffer, QNetwork(settings, context.spec, context.seed))
         self._settings = settings
-        self._adam = self._optimiser(list(self._online.parameters()), settings.learning_rate)
+        self._optimisers["q"] = Adam(self._online.parameters(), settings.learning_rate)
 
     def act(self, observation: Observation) -> Array:
         greedy, _ = GreedyPolicy(self._online, self._settings.discount).act(
@@ -72,7 +72,7 @@ class Dqn(Replaying[QNetwork]):
         )
         error = q[:, 0] - target
         loss = losses.critic_loss(error, tensor(batch.weights))
-        descend(self._adam, [loss], None)
+        self._optimisers["q"].descend([loss])
         soft_update(
             [*self._target.parameters()], [*self._online.parameters()], settings.target_rate
         )

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from marl_algo_comaddpg.config import ReplaySettings
 from marl_algo_comaddpg.networks import Scaled
-from marl_algo_common import Saved, linear, prepare_torch, restore_module, set_rate
+from marl_algo_common import Adam, Saved, linear, prepare_torch, restore_module
 from marl_core import (
     Array,
     Buffer,
@@ -53,18 +53,13 @@ class Replaying(Saved, Generic[M]):
         self._device = prepare_torch(context)
         self._online = model.to(self._device)
         self._target = copy.deepcopy(model).requires_grad_(False)
-        self._optimisers: dict[int, torch.optim.Adam] = {}
+        self._optimisers: dict[str, Adam] = {}  # a subclass adds them
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._updates = 0
         self._adopted = False
 
     def learn(self, batch: Transitions) -> Stats:
         raise NotImplementedError
-
-    def _optimiser(self, parameters: list[Tensor], rate: float) -> torch.optim.Adam:
-        optimiser = torch.optim.Adam(parameters, rate, fused=True)
-        self._optimisers[len(self._optimisers)] = optimiser
-        return optimiser
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -85,7 +80,7 @@ class Replaying(Saved, Generic[M]):
         settings, means = self._schedule, Means()
         share = linear(1, settings.final_rate_share, self._progress)
         for optimiser in self._optimisers.values():
-            set_rate(optimiser, share * optimiser.defaults["lr"])
+            optimiser.rate_share = share
         due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
         while self._updates < due and len(self._buffer):
             if settings.standardise and not (self._updates or self._adopted):

@@ -1,6 +1,6 @@
 from .actions import ActionScale
 from .batches import pieces, restore_transition, stack_transitions, take_steps, transition_state
-from .descent import descend, linear, set_rate
+from .descent import Adam, Optimiser, linear
 from .device import prepare_torch
 from .exporting import export
 from .masks import masked
@@ -16,8 +16,10 @@ from .targets import Successors, Target, Valuer
 __all__ = [
     "ActionScale",
     "Activation",
+    "Adam",
     "Mlp",
     "Normaliser",
+    "Optimiser",
     "Replay",
     "Ring",
     "Saved",
@@ -25,7 +27,6 @@ __all__ = [
     "Target",
     "Valuer",
     "dense",
-    "descend",
     "export",
     "linear",
     "masked",
@@ -37,7 +38,6 @@ __all__ = [
     "restore_module",
     "restore_transition",
     "round_rows",
-    "set_rate",
     "soft_update",
     "stack_transitions",
     "take_steps",

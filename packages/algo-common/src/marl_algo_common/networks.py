@@ -22,10 +22,15 @@ class Mlp(nn.Module):
     """Dense layers with Xavier-uniform weights and zero biases; the last is linear.
 
     `sizes` runs from the input to the output, and there is an activation for each size between.
+    With a small `last_gain`, the outputs start near zero.
     """
 
     def __init__(
-        self, sizes: Sequence[int], activations: Sequence[Activation], generator: torch.Generator
+        self,
+        sizes: Sequence[int],
+        activations: Sequence[Activation],
+        generator: torch.Generator,
+        last_gain: float = 1.0,
     ) -> None:
         super().__init__()
         self._activations = [_IN_PLACE[name] for name in activations]
@@ -33,6 +38,7 @@ class Mlp(nn.Module):
             weight = nn.init.xavier_uniform_(torch.empty(outputs, inputs), generator=generator)
             self.register_parameter(f"weight{index}", nn.Parameter(weight))
             self.register_parameter(f"bias{index}", nn.Parameter(torch.zeros(outputs)))
+        self.layers[-1][0].data.mul_(last_gain)
 
     @property
     def layers(self) -> list[tuple[Tensor, Tensor]]:
@@ -54,11 +60,8 @@ class Mlp(nn.Module):
 
 
 def relu_mlp(sizes: Sequence[int], generator: torch.Generator, last_gain: float = 1.0) -> Mlp:
-    """With a small `last_gain`, its outputs start near zero."""
     relu: list[Activation] = ["relu"] * (len(sizes) - 2)
-    mlp = Mlp(sizes, relu, generator)
-    mlp.layers[-1][0].data.mul_(last_gain)
-    return mlp
+    return Mlp(sizes, relu, generator, last_gain)
 
 
 @torch.no_grad()

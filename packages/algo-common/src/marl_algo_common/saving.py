@@ -1,20 +1,18 @@
-"""Learners, networks and optimisers as NumPy arrays, which is how core saves them."""
+"""Learners and networks as NumPy arrays, which is how core saves them."""
 
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch import nn
 
-from marl_core import Array, State, UsageError
+from marl_core import State, UsageError
 
 
 class Saved:
     """Gives `state` and `restore` to a class that names, in `saved`, what changes as it learns.
 
-    Each is a network, an optimiser, a generator, plain data, anything with those two methods, or a
-    dict of them.
+    Each is a network, a generator, plain data, anything with those two methods, or a dict of them.
     """
 
     saved: ClassVar[tuple[str, ...]] = ()
@@ -34,8 +32,6 @@ def _state(part: Any) -> Any:
     match part:
         case nn.Module():
             return module_state(part)
-        case Optimizer():
-            return _optimiser_state(part)
         case np.random.Generator():
             return part.bit_generator.state
         case dict():
@@ -47,8 +43,6 @@ def _restored(part: Any, state: Any) -> Any:
     match part:
         case nn.Module():
             restore_module(part, state)
-        case Optimizer():
-            _restore_optimiser(part, state)
         case np.random.Generator():
             part.bit_generator.state = state
         case dict():
@@ -61,7 +55,7 @@ def _restored(part: Any, state: Any) -> Any:
 
 
 def module_state(module: nn.Module) -> State:
-    return {name: _to_array(tensor) for name, tensor in module.state_dict().items()}
+    return {name: t.to("cpu", copy=True).numpy() for name, t in module.state_dict().items()}
 
 
 def restore_module(module: nn.Module, state: State) -> None:
@@ -74,23 +68,3 @@ def restore_module(module: nn.Module, state: State) -> None:
                 f"and this one's has {expected.get(name)}. Use the sizes that it was trained with."
             )
     module.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
-
-
-def _optimiser_state(optimiser: Optimizer) -> State:
-    """The moments and step counts. Rates come from settings, so they aren't saved."""
-    return {
-        str(index): {name: _to_array(tensor) for name, tensor in slots.items()}
-        for index, slots in sorted(optimiser.state_dict()["state"].items())
-    }
-
-
-def _restore_optimiser(optimiser: Optimizer, state: State) -> None:
-    slots = {
-        int(index): {name: torch.tensor(array) for name, array in saved.items()}
-        for index, saved in state.items()
-    }
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": slots})
-
-
-def _to_array(tensor: Tensor) -> Array:
-    return tensor.detach().to("cpu", copy=True).numpy()

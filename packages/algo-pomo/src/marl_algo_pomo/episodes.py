@@ -44,7 +44,7 @@ class Episodes:
     def pieces(self, groups: int, size: int) -> Iterator[Decisions]:
         """Every decision that had a choice, about `size` at a time."""
         actions, acting, features, legal = map(np.concatenate, zip(*self._steps, strict=True))
-        places = np.arange(len(actions)).reshape(len(self._steps), groups, -1)
+        places: Array = np.arange(len(actions)).reshape(len(self._steps), groups, -1)
         places = places.swapaxes(0, 1).reshape(groups, -1)
         real = (acting & (legal.sum(axis=1, dtype=np.uint16) > 1))[places]
         places = np.take_along_axis(places, np.argsort(~real, axis=1, kind="stable"), axis=1)
@@ -55,5 +55,11 @@ class Episodes:
             columns = np.arange(start, min(start + size, counts[some].max()))
             if columns.size:
                 at = places[some, columns]
-                tables = (table.take(at, axis=0) for table in (features, legal, actions))
-                yield Decisions(some, *tables, at, columns < counts[some, None])
+                yield Decisions(
+                    groups=some,
+                    features=features.take(at, axis=0),
+                    legal=legal.take(at, axis=0),
+                    actions=actions.take(at),
+                    places=at,
+                    real=columns < counts[some, None],
+                )

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from marl_algo_common import Saved, descend, linear, prepare_torch, restore_module, set_rate
+from marl_algo_common import Adam, Saved, linear, prepare_torch, restore_module
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.decoding import Decoder, draw, forced_actions
@@ -62,8 +62,11 @@ class Pomo(Saved):
     def __init__(self, settings: PomoSettings, context: Context, buffer: None) -> None:
         self._settings, self._context = settings, context
         self._model = _new_model(settings, context)
-        self._optimiser = torch.optim.Adam(
-            self._model.parameters(), weight_decay=settings.weight_decay, fused=True
+        self._optimiser = Adam(
+            self._model.parameters(),
+            settings.learning_rate,
+            settings.max_gradient_norm,
+            weight_decay=settings.weight_decay,
         )
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._updates = 0
@@ -87,11 +90,12 @@ class Pomo(Saved):
     def update(self) -> Stats:
         if self._batch is None or not self._batch[1].ended:
             return {}
-        batch, self._batch, settings = self._batch, None, self._settings
+        batch, self._batch = self._batch, None
         self._updates += 1
-        set_rate(self._optimiser, rate(settings, self._updates, self._steps / self._context.steps))
+        progress = self._steps / self._context.steps
+        self._optimiser.rate_share = rate_share(self._settings, self._updates, progress)
         stats = {"loss/policy": 0.0, "pomo/entropy": 0.0}
-        descend(self._optimiser, self._losses(*batch, stats), settings.max_gradient_norm)
+        self._optimiser.descend(self._losses(*batch, stats))
         return stats
 
     def _losses(
@@ -141,13 +145,13 @@ class Pomo(Saved):
         return PomoPolicy(model, settings)
 
 
-def rate(settings: PomoSettings, update: int, progress: float) -> float:
-    """The learning rate of an update, counted from 1."""
+def rate_share(settings: PomoSettings, update: int, progress: float) -> float:
+    """Of the learning rate, at an update, counted from 1."""
     share = min(update / (settings.warmup_updates or 1), 1.0)
     if settings.decay_share:
         share *= linear(1, _FINAL_RATE_SHARE, 1 - (1 - progress) / settings.decay_share)
     drops = sum(progress >= drop for drop in settings.rate_drops)
-    return settings.learning_rate * share * 0.1**drops
+    return share * 0.1**drops
 
 
 def _new_model(settings: PomoSettings, context: Context) -> AttentionModel:

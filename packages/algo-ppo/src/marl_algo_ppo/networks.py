@@ -54,9 +54,8 @@ class MlpModel(Model):
         own = self.sizes["features"] + (self.team if self.team > 1 else 0)
         joint = self.sizes.get("state", self.team * self.sizes["features"]) if central else 0
         tanh: list[Activation] = ["tanh"] * len(settings.hidden)
-        self.actor = Mlp((own, *settings.hidden, self.outputs), tanh, generator)
+        self.actor = Mlp((own, *settings.hidden, self.outputs), tanh, generator, last_gain=0.01)
         self.critic = Mlp((own + joint, *settings.hidden, 1), tanh, generator)
-        self.actor.layers[-1][0].data.mul_(0.01)  # so that play starts out unbiased
 
     def actor_output(self, inputs: Inputs) -> Tensor:
         output: Tensor = self.actor(self._own(inputs.features))

@@ -9,16 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_common import (
-    ActionScale,
-    Saved,
-    descend,
-    linear,
-    pieces,
-    prepare_torch,
-    restore_module,
-    set_rate,
-)
+from marl_algo_common import ActionScale, Adam, Saved, linear, pieces, prepare_torch, restore_module
 from marl_algo_ppo import losses
 from marl_algo_ppo.actor import Inputs
 from marl_algo_ppo.config import PpoSettings
@@ -71,7 +62,9 @@ class Ppo(Saved):
         self._settings, self._context, self._buffer = settings, context, buffer
         self._model = self._new_model(settings, context)
         self._scale = None if self._model.discrete else ActionScale(context.spec)
-        self._optimiser = torch.optim.Adam(self._model.parameters(), eps=1e-5, fused=True)
+        self._optimiser = Adam(
+            self._model.parameters(), settings.learning_rate, settings.max_gradient_norm, eps=1e-5
+        )
         self._rng = np.random.default_rng(context.seed)
         self._steps = 0
         self._extras: dict[str, Array] = {}  # from `act`, for the `observe` that follows
@@ -135,7 +128,7 @@ class Ppo(Saved):
         if len(self._buffer) < settings.rollout_steps:
             return {}
         share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
-        set_rate(self._optimiser, settings.learning_rate * share)
+        self._optimiser.rate_share = share
 
         batches = max(len(self._buffer) // settings.batch_size, 1)
         means = Means()
@@ -147,7 +140,7 @@ class Ppo(Saved):
                 targets = batch.value_target[batch.observation.acting]
                 model.returns.absorb(model.tensor(targets[:, None]))
             if model.scaled and batch.observation.acting.any():
-                descend(self._optimiser, self._losses(batch, means), settings.max_gradient_norm)
+                self._optimiser.descend(self._losses(batch, means))
         model.commit()
         self._latest = None
         return means.take()

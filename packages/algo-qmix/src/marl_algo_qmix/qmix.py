@@ -9,22 +9,22 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 from marl_algo_common import (
+    Adam,
     Saved,
     Successors,
     Target,
     Valuer,
-    descend,
     linear,
     masked,
     prepare_torch,
     restore_module,
-    set_rate,
 )
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
 from marl_algo_qmix.networks import Agents, Mix, Mixer, Model, Monotonic, Sum
 from marl_algo_qmix.policy import ValuePolicy
 from marl_algo_qmix.rewards import TeamReward
+from marl_algo_qmix.rmsprop import RmsProp
 from marl_algo_qmix.tables import legal_of, state_of, state_size, unrolling
 from marl_core import (
     Array,
@@ -100,10 +100,8 @@ class Iql(Saved):
         self._acting = ValuePolicy(online, settings)
         self._target: Target = settings.target.build(context)
         self._reward = TeamReward(settings, context.spec.team or 1)
-        self._optimiser = (
-            torch.optim.Adam(online.parameters(), settings.learning_rate, fused=True)
-            if settings.optimiser == "adam"
-            else torch.optim.RMSprop(online.parameters(), settings.learning_rate, eps=1e-5)
+        self._optimiser = {"adam": Adam, "rmsprop": RmsProp}[settings.optimiser](
+            online.parameters(), settings.learning_rate, settings.max_gradient_norm
         )
         rows = context.copies * (context.spec.team or 1)
         self._memory: Array = np.zeros((rows, self._acting.memory_size), np.float32)
@@ -127,7 +125,7 @@ class Iql(Saved):
     def update(self) -> Stats:
         settings, means = self._settings, Means()
         share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
-        set_rate(self._optimiser, share * settings.learning_rate)
+        self._optimiser.rate_share = share
         due = (self._episodes - settings.batch_size + 1) * settings.updates_per_episode
         while self._updates < due and len(self._buffer):
             means.add(self.learn())
@@ -139,7 +137,7 @@ class Iql(Saved):
         batch = self._buffer.sample(settings.batch_size)
         assert isinstance(batch, Episodes)
         loss, stats = self.loss(batch)
-        descend(self._optimiser, [loss], settings.max_gradient_norm)
+        self._optimiser.descend([loss])
         self._online.reward_unit.fill_(self._reward.unit)
         self._updates += 1
         if self._updates % settings.target_interval == 0:

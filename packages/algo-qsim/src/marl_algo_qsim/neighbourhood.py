@@ -5,7 +5,7 @@ import torch
 from gymnasium.spaces import Discrete
 from torch import Tensor
 
-from marl_algo_common import Saved, Successors, descend, prepare_torch
+from marl_algo_common import Adam, Saved, Successors, prepare_torch
 from marl_algo_qmix import features_of, state_of
 from marl_algo_qsim.config import NeighbourhoodSettings
 from marl_algo_qsim.losses import neighbourhood_weights
@@ -24,9 +24,7 @@ class Neighbourhood(Saved):
         self._embedding = Embedding(
             context.spec, int(context.spec.action.n), settings.width, context.seed + 1
         ).to(self._device)
-        self._optimiser = torch.optim.Adam(
-            self._embedding.parameters(), settings.learning_rate, fused=True
-        )
+        self._optimiser = Adam(self._embedding.parameters(), settings.learning_rate)
 
     def value(self, successors: Successors) -> tuple[Tensor, Stats]:
         """V = (1/N) Σ_i Σ_a w_ia Q(s′, u* with agent i playing a)."""
@@ -55,7 +53,7 @@ class Neighbourhood(Saved):
         actions = self._tensor(np.where(before.active, batch.action, 0))
         predicted = self._embedding.predict(*self._seen(before), actions)
         loss = (predicted - self._tensor(features_of(batch.next_observation))).square().mean()
-        descend(self._optimiser, [loss], None)
+        self._optimiser.descend([loss])
         return loss.item()
 
     def _seen(self, table: Observation) -> tuple[Tensor, Tensor]:
