@@ -29,13 +29,11 @@ class Study(NamedTuple):
     baselines: tuple[str, ...] = ()
 
 
-def _other_family(pde: str, low: float, high: float, **more: object) -> Study:
-    settings = {"env.pde": pde, "env.price_range": [low, high], "eval.episodes": 1, "steps": 4_000}
-    return Study(
-        {pde: Arm(settings | more)}, problems=25, baselines=("uniform", "residual-dorfler")
-    )
+def _other_family(pde: str, arm: Arm) -> Study:
+    return Study({pde: arm}, problems=25, baselines=("uniform", "residual-dorfler", "oracle"))
 
 
+_HEAT = {"env.pde": "heat", "env.price_range": [5e-7, 4e-4], "eval.episodes": 1, "steps": 4_000}
 STUDIES = {
     "baselines": Study({}, problems=100, baselines=tuple(BASELINES)),
     "poisson": Study({"asmr": Arm(seeds=(0, 1, 2))}, problems=100),
@@ -46,21 +44,9 @@ STUDIES = {
     "defaults": Study(
         {"defaults": Arm({"env.name": "afem", "learner.name": "asmr"}, preset=None)}, problems=100
     ),
-    "elasticity-dqn": Study(
-        {
-            "elasticity-dqn": Arm(
-                {"env.pde": "elasticity", "env.price_range": [1e-7, 4e-4], "eval.episodes": 1},
-                "asmr-dqn-poisson",
-            )
-        },
-        problems=25,
-        baselines=("oracle",),
-    ),
-    "laplace": _other_family("laplace", 5e-7, 2e-4),
-    "heat": _other_family("heat", 5e-7, 4e-4),
-    "elasticity": _other_family(
-        "elasticity", 1e-7, 1e-3, steps=8_000, shapers=[{"name": "spatial", "metric": "squared"}]
-    ),
+    "laplace": _other_family("laplace", Arm(preset="asmr-laplace")),
+    "heat": _other_family("heat", Arm(_HEAT)),
+    "elasticity": _other_family("elasticity", Arm(preset="asmr-elasticity", seeds=(0, 1, 2))),
 }
 
 

@@ -6,7 +6,9 @@ from marl_core import Component, hookimpl
 
 PRESETS = {
     "asmr-demo": "A short training that beats uniform refinement",
-    "asmr-squared": "For the least squared error at a given size, on any family",
+    "asmr-squared": "For the least squared error at a given size",
+    "asmr-laplace": "Likewise, on Laplace problems",
+    "asmr-elasticity": "Likewise, on elasticity",
     "asmr-shipped": "Trains the policy asmr-poisson",
     "asmr-dqn-poisson": "asmr-dqn on Poisson problems",
     "asmr-paper": "The ASMR++ authors' settings, for a GPU",
