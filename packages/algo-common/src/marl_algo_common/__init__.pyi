@@ -6,7 +6,6 @@ from .exporting import export
 from .masks import masked
 from .memory import require_memory
 from .networks import Activation, Mlp, relu_mlp, soft_update
-from .normaliser import Normaliser
 from .products import dense, round_rows
 from .replay import Replay
 from .ring import Ring
@@ -18,7 +17,6 @@ __all__ = [
     "Activation",
     "Adam",
     "Mlp",
-    "Normaliser",
     "Optimiser",
     "Replay",
     "Ring",

@@ -8,7 +8,7 @@ from attrs import frozen
 from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
-from marl_algo_common import Normaliser
+from marl_algo_ppo.normaliser import Normaliser
 from marl_core import Array, EnvSpec, Observation
 
 

@@ -5,9 +5,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common import Activation, Mlp, Normaliser
+from marl_algo_common import Activation, Mlp
 from marl_algo_ppo.actor import Actor, Inputs
 from marl_algo_ppo.config import PpoSettings
+from marl_algo_ppo.normaliser import Normaliser
 from marl_core import EnvSpec
 
 

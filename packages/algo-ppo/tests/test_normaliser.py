@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from marl_algo_common import Normaliser
+from marl_algo_ppo.normaliser import Normaliser
 
 
 def test_moments_match_the_whole_and_wait_for_commit():
