@@ -57,6 +57,8 @@ def refine(
     )
     if result.estimate_ratio is not None:
         print(f"The squared residual estimate is {result.estimate_ratio:.2g} of what it was.")
+    if plot:
+        print(f"Plot: {plot}")
 
 
 @app.command

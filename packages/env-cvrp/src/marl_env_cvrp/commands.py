@@ -51,6 +51,8 @@ def solve(
     )
     if json:
         print_json([attrs.asdict(solved) for solved in results])
+    elif plot:
+        print(f"Plot: {plot}")
 
 
 def _summary(solved: Solved) -> str:

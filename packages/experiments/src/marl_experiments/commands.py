@@ -123,7 +123,11 @@ def compare(
         save_comparison(comparison, plot)
     if csv:
         tables.write_csv(csv, tables.comparison_rows(comparison))
-    print_json(comparison.to_data()) if json else print("\n".join(tables.lines(comparison)))
+    if json:
+        print_json(comparison.to_data())
+    else:
+        written = [f"Wrote {path}" for path in (csv, plot) if path and path.exists()]
+        print("\n".join([*tables.lines(comparison), *written]))
     return 0 if comparison.tasks else 1
 
 
