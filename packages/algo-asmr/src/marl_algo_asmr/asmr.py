@@ -30,7 +30,7 @@ class Asmr(Ppo):
         _QUICK | {"edge_dropout": 0.1, "shared": False},
         _QUICK | {"value_resolution": 0.3},
     )
-    check_steps = 800
+    check_steps = 500
 
     @staticmethod
     def make_model(settings: AsmrSettings, spec: EnvSpec, generator: torch.Generator) -> Model:

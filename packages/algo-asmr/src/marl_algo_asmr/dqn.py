@@ -73,6 +73,7 @@ class AsmrDqn(Saved):
             "learning_rate": 0.01,
         },
     )
+    check_steps = 500
 
     def __init__(self, settings: DqnSettings, context: Context, buffer: Buffer) -> None:
         self._settings, self._context, self._buffer = settings, context, buffer

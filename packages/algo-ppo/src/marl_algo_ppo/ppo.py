@@ -52,7 +52,7 @@ class Ppo(Saved):
         },
     )
     check_buffer: ClassVar[dict[str, Any]] = {"discount": 0.3}
-    check_steps = 2_500
+    check_steps = 1_500
 
     @staticmethod
     def make_model(settings: Any, spec: EnvSpec, generator: torch.Generator) -> Model:

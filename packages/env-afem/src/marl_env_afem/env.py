@@ -72,6 +72,15 @@ def _prepared(
     return problem, Reference.of(problem, refinements, cache)
 
 
+@lru_cache
+def _sample_table(family: Family, features: FeatureSet) -> Observation:
+    problem = family(np.random.default_rng(0))
+    solution = Solution.of(problem, problem.mesh)
+    return graph(
+        solution, features, scale=solution.error_scale, price=1.0, progress=0.0, running=False
+    )
+
+
 class AfemEnv:
     """For a PDE of your own, subclass it and set `family` to a static method."""
 
@@ -87,7 +96,7 @@ class AfemEnv:
         self._settings = settings
         self._family = type(self).family or FAMILIES[settings.pde]
         self._episodes: dict[int, Episode] = {}
-        self._tables: list[Observation] = [self._sample_table()] * copies
+        self._tables: list[Observation] = [_sample_table(self._family, settings.features)] * copies
         self._observation = stack_copies(self._tables)
         self.spec = EnvSpec(
             observation=Box(-np.inf, np.inf, self._observation.features.shape[1:], np.float32),
@@ -194,18 +203,6 @@ class AfemEnv:
             progress=steps / settings.horizon,
             running=steps == 0
             or (steps < settings.horizon and len(episode) <= settings.element_limit),
-        )
-
-    def _sample_table(self) -> Observation:
-        problem = self._family(np.random.default_rng(0))
-        solution = Solution.of(problem, problem.mesh)
-        return graph(
-            solution,
-            self._settings.features,
-            scale=solution.error_scale,
-            price=1.0,
-            progress=0.0,
-            running=False,
         )
 
 

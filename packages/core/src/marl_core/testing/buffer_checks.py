@@ -18,7 +18,7 @@ from marl_core.testing.cases import (
     through_disk,
     unchanged,
 )
-from marl_core.testing.playing import play
+from marl_core.testing.playing import played
 from marl_core.testing.table_checks import require_array, require_valid_table
 
 _BATCHES = {"transitions": Transitions, "episodes": Episodes, "rollouts": Rollouts}
@@ -30,7 +30,7 @@ Batch = Transitions | Episodes | Rollouts
 def _prepare(subject: Subject, case: Case) -> tuple[list[Transition], Buffer, Buffer]:
     env, rng = subject.make_env(case.copies), np.random.default_rng(case.seed)
     transitions = []
-    for turn in play(env, case):
+    for turn in deepcopy(played(subject, case)):
         extras = {name: rng.random(len(turn.actions), np.float32) for name in _EXTRAS}
         transitions.append(
             evolve(as_transition(turn.observation, turn.actions, turn.step), extras=extras)

@@ -6,17 +6,19 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from marl_core import archive
 from marl_core.assembly import build_env
 from marl_core.config import Choice
 from marl_core.contracts import Context, Env, State
 from marl_core.discovery import Registry
+
+T = TypeVar("T")
 
 
 class ContractError(AssertionError):
@@ -31,6 +33,14 @@ class Subject:
     choice: Choice
     env: Choice
     wrappers: tuple[Choice, ...] = ()
+    _kept: dict[object, Any] = field(factory=dict, init=False, eq=False, repr=False)
+
+    def shared(self, work: Callable[["Subject", "Case"], T], case: "Case") -> T:
+        """Its result, found once for all the checks, none of which may change it."""
+        if (work, case) not in self._kept:
+            self._kept[work, case] = work(self, case)
+        result: T = self._kept[work, case]
+        return result
 
     def make_env(self, copies: int) -> Env:
         return build_env(self.registry, self.env, self.wrappers, copies)
@@ -136,6 +146,8 @@ def _difference(a: Any, b: Any, path: str, exact: bool) -> str | None:
 def _leaf_difference(a: Any, b: Any, path: str, exact: bool) -> str | None:
     if (a.shape, a.dtype.kind) != (b.shape, b.dtype.kind):
         return f"{path} is {b.dtype}{list(b.shape)}, not {a.dtype}{list(a.shape)}"
+    if a.dtype == b.dtype != object and a.tobytes() == b.tobytes():
+        return None
     if a.dtype.kind == "f":
         tolerance = 0 if exact else 1e-5
         same = np.isclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True)

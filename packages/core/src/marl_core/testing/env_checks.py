@@ -21,7 +21,7 @@ from marl_core.testing.cases import (
     through_disk,
     unchanged,
 )
-from marl_core.testing.playing import alone, play, replay
+from marl_core.testing.playing import alone, play, played, replay
 from marl_core.testing.table_checks import require_array, require_valid_step, require_valid_table
 
 _MANY, _SEVERAL = 12, 4
@@ -32,14 +32,13 @@ def legal_actions_never_crash(subject: Subject, case: Case) -> None:
 
 
 def specs_hold(subject: Subject, case: Case) -> None:
-    env = subject.make_env(case.copies)
-    spec = env.spec
+    spec = subject.make_env(case.copies).spec
     known = {"return", "length", *spec.metrics}
     require(
         {spec.score, *spec.lower_is_better} <= known, f"The score must be among {sorted(known)}."
     )
     lengths = np.zeros(case.copies, int)
-    for turn in play(env, case):
+    for turn in played(subject, case):
         require_valid_table(spec, turn.observation, case.copies)
         require_valid_step(spec, turn.observation, turn.step)
         lengths[list(turn.seeds)] = 0
@@ -49,7 +48,7 @@ def specs_hold(subject: Subject, case: Case) -> None:
 
 
 def ended_copies_wait(subject: Subject, case: Case) -> None:
-    for turn in play(subject.make_env(case.copies), case):
+    for turn in played(subject, case):
         before, step = turn.observation, turn.step
         require(
             before.running[list(turn.seeds)].all(), "A copy that was just reset must be running."
@@ -88,8 +87,8 @@ def time_limits_truncate(subject: Subject, case: Case) -> None:
 
 
 def parents_are_valid(subject: Subject, case: Case) -> None:
-    env = subject.make_env(case.copies)
-    for turn in play(env, case):
+    team = subject.make_env(case.copies).spec.team
+    for turn in played(subject, case):
         old, new = turn.observation.copy, turn.step.observation.copy
         parent = require_array("parent", turn.step.parent, new.shape, "integer")
         require(
@@ -105,7 +104,7 @@ def parents_are_valid(subject: Subject, case: Case) -> None:
             np.array_equal(parent[waiting[new]], np.flatnonzero(waiting[old])),
             "In a copy that waits, each row must be its own parent.",
         )
-        if env.spec.team is not None:
+        if team is not None:
             require(
                 (parent == np.arange(len(old))).all(),
                 "In a fixed team each row is its own parent: give np.arange(rows).",
@@ -129,7 +128,7 @@ def seeds_repeat(subject: Subject, case: Case) -> None:
 
 def copies_are_independent(subject: Subject, case: Case) -> None:
     case = evolve(case, copies=max(case.copies, 2))
-    turns = play(subject.make_env(case.copies), case)
+    turns = played(subject, case)
     for copy in range(case.copies):
         own = alone(turns, copy)
         require_same(
@@ -141,8 +140,8 @@ def copies_are_independent(subject: Subject, case: Case) -> None:
 
 
 def illegal_actions_are_refused(subject: Subject, case: Case) -> None:
-    *earlier, last = play(subject.make_env(case.copies), case)
-    env = subject.make_env(case.copies)
+    *earlier, last = played(subject, case)
+    env, last = subject.make_env(case.copies), deepcopy(last)
     replay(env, earlier)
     if last.seeds:
         env.reset(last.seeds)
@@ -177,7 +176,7 @@ def inputs_are_not_mutated(subject: Subject, case: Case) -> None:
     env = subject.make_env(case.copies)
     handed_out: list[object] = []
     as_received: list[object] = []
-    for turn in play(subject.make_env(case.copies), case):
+    for turn in deepcopy(played(subject, case)):
         with unchanged("The environment", seeds=turn.seeds, actions=turn.actions):
             if turn.seeds:
                 handed_out.append(env.reset(turn.seeds))
@@ -188,7 +187,7 @@ def inputs_are_not_mutated(subject: Subject, case: Case) -> None:
 
 
 def state_restores_exactly(subject: Subject, case: Case) -> None:
-    turns = play(subject.make_env(case.copies), evolve(case, steps=case.steps + 10))
+    turns = played(subject, evolve(case, steps=case.steps + 10))
     original, twin = subject.make_env(case.copies), subject.make_env(case.copies)
     replay(original, turns[: case.steps])
     twin.restore(through_disk(original.state()))

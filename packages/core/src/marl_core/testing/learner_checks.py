@@ -61,6 +61,11 @@ def _outcome(trainer: Trainer) -> State:
     return through_disk({"policy": trainer.parts.learner.policy().state(), **trainer.state()})
 
 
+def _trained(subject: Subject, case: Case) -> tuple[Policy, State]:
+    trainer = _train(_trainer(subject, case), case.steps)
+    return trainer.parts.learner.policy(), _outcome(trainer)
+
+
 def _behaviour(subject: Subject, policy: Policy, case: Case) -> object:
     return follow(subject.make_env(case.copies), policy, case)
 
@@ -71,13 +76,13 @@ def actions_are_legal(subject: Subject, case: Case) -> None:
 
 
 def seeds_repeat(subject: Subject, case: Case) -> None:
-    first, second = (_outcome(_train(_trainer(subject, case), case.steps)) for _ in range(2))
+    (_, first), (_, second) = subject.shared(_trained, case), _trained(subject, case)
     require_same(first, second, "The same seed gave another run. Draw only from `context.seed`.")
 
 
 def copies_are_independent(subject: Subject, case: Case) -> None:
     case = evolve(case, copies=max(case.copies, 2))
-    policy = _train(_trainer(subject, case), case.steps).parts.learner.policy()
+    policy, _ = subject.shared(_trained, case)
     require_independent_copies(lambda: (subject.make_env(case.copies), policy), case)
 
 
@@ -142,10 +147,9 @@ def policies_are_snapshots(subject: Subject, case: Case) -> None:
 
 
 def policies_load_and_are_adopted(subject: Subject, case: Case) -> None:
-    parts = _train(_trainer(subject, case), case.steps).parts
-    policy, choice = parts.learner.policy(), subject.choice
+    (policy, _), choice = subject.shared(_trained, case), subject.choice
     loaded = choice.cls.load_policy(
-        choice.settings, Context(spec=parts.env.spec), through_disk(policy.state())
+        choice.settings, Context(spec=subject.make_env(1).spec), through_disk(policy.state())
     )
     expected = _behaviour(subject, policy, case)
     require_same(expected, _behaviour(subject, loaded, case), "A loaded policy acts differently.")

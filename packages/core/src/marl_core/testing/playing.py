@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 
 from marl_core.contracts import Array, Env, EnvSpec, Observation, Step
 from marl_core.tables import random_actions, rows_of, select_copy
-from marl_core.testing.cases import Case
+from marl_core.testing.cases import Case, Subject
 from marl_core.testing.table_checks import require_valid_table
 
 
@@ -39,6 +39,15 @@ def play(env: Env, case: Case) -> list[Turn]:
         waiting = ~step.observation.running
         due = waiting & (waiting.all() | (rng.random(case.copies) < 0.5))
     return turns
+
+
+def played(subject: Subject, case: Case) -> list[Turn]:
+    """`play` on a new environment. The checks share it, so give components only copies."""
+    return subject.shared(_play_anew, case)
+
+
+def _play_anew(subject: Subject, case: Case) -> list[Turn]:
+    return play(subject.make_env(case.copies), case)
 
 
 def replay(env: Env, turns: Sequence[Turn]) -> list[Turn]:

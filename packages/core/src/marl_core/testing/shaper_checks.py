@@ -15,14 +15,14 @@ from marl_core.testing.cases import (
     through_disk,
     unchanged,
 )
-from marl_core.testing.playing import Turn, alone, play, replay
+from marl_core.testing.playing import Turn, alone, played, replay
 from marl_core.testing.table_checks import require_valid_reward
 
 
 def _prepare(subject: Subject, case: Case) -> tuple[list[Turn], RewardShaper, RewardShaper]:
     env = subject.make_env(case.copies)
     first, second = (subject.build(env, case.copies, case.seed) for _ in range(2))
-    return play(env, case), first, second
+    return played(subject, case), first, second
 
 
 def _shape(shaper: RewardShaper, turns: Sequence[Turn]) -> list[tuple[Array, Stats]]:
@@ -62,6 +62,7 @@ def copies_are_independent(subject: Subject, case: Case) -> None:
 
 def inputs_are_not_mutated(subject: Subject, case: Case) -> None:
     turns, shaper, _ = _prepare(subject, case)
+    turns = deepcopy(turns)
     with unchanged("The shaper", turns=turns):
         for turn in turns:
             shaper.shape(turn.observation, turn.step)

@@ -56,6 +56,7 @@ class ToyEnv:
             score="quality",
         )
         self._games: list[State] = [{} for _ in range(copies)]
+        self._observation: Observation | None = None
 
     def reset(self, seeds: Mapping[int, int]) -> Observation:
         for copy, seed in seeds.items():
@@ -65,7 +66,7 @@ class ToyEnv:
         return self._observe()
 
     def step(self, actions: Array) -> Step:
-        before = self._observe()
+        before = self._observation or self._observe()
         check_actions(self.spec, before, actions)
         reward = np.where(before.acting, _pay(before.features, actions), 0.0)
         parents, terminated = [], np.zeros(len(self._games), bool)
@@ -106,7 +107,8 @@ class ToyEnv:
         )
 
     def _observe(self) -> Observation:
-        return stack_copies([self._table(game) for game in self._games])
+        self._observation = stack_copies([self._table(game) for game in self._games])
+        return self._observation
 
     def _table(self, game: State) -> Observation:
         cues = game["cues"]
@@ -119,7 +121,7 @@ class ToyEnv:
             running=np.array([game["running"]]),
             mask=cues > cues.min(axis=1, keepdims=True) if self.spec.masked else None,
             shared=dict.fromkeys(self._settings.shared, cues.mean(axis=0, keepdims=True)),
-            edges=np.column_stack([rows, np.roll(rows, 1)]) if edges else None,
+            edges=np.column_stack([rows, (rows - 1) % len(rows)]) if edges else None,
             edge_features=cues[:, :1] if edges else None,
         )
 
@@ -128,6 +130,7 @@ class ToyEnv:
 
     def restore(self, state: State) -> None:
         self._games = [dict(game) for game in state["games"]]
+        self._observation = None
 
 
 def toys_for(needs: Needs) -> list[dict[str, Any]]:
