@@ -6,6 +6,7 @@ python benchmarks/cvrp_study.py runs/cvrp-study [20] [50]
 import argparse
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,21 @@ import marl_core
 from marl_env_cvrp import CvrpEnv, CvrpSettings, search, tour_cost
 
 INSTANCES = 200
-RUNS = {20: [(regret, seed) for regret in (True, False) for seed in range(3)], 50: [(True, 0)]}
+
+
+class Arm(NamedTuple):
+    regret: bool
+    seed: int
+    steps: int
+
+
+RUNS = {
+    20: [
+        *(Arm(regret, seed, 3_000_000) for regret in (True, False) for seed in range(3)),
+        Arm(True, 0, 12_000_000),
+    ],
+    50: [Arm(True, 0, 12_000_000)],
+}
 
 
 def pyvrp_costs(path: Path, customers: int, seeds: list[int]) -> list[float]:
@@ -27,12 +42,12 @@ def pyvrp_costs(path: Path, customers: int, seeds: list[int]) -> list[float]:
     return list(json.loads(path.read_text()))
 
 
-def trained(folder: Path, customers: int, regret: bool, seed: int) -> marl_core.RunResult:
+def trained(folder: Path, customers: int, arm: Arm) -> marl_core.RunResult:
     if (folder / "checkpoint.safetensors").exists():
         return marl_core.resume(folder, progress=False)
-    settings = {"env.regret": regret}
+    settings = {"env.regret": arm.regret, "steps": arm.steps}
     return marl_core.run(
-        f"pomo-{customers}", settings=settings, seed=seed, out=folder, progress=False
+        f"pomo-{customers}", settings=settings, seed=arm.seed, out=folder, progress=False
     )
 
 
@@ -45,9 +60,9 @@ def main(out: Path, customers: int) -> None:
     }
     seeds = results["savings"].seeds
     reference = np.array(pyvrp_costs(out / f"pyvrp-{customers}.json", customers, seeds))
-    for regret, seed in RUNS[customers]:
-        folder = out / f"{customers}-{'regret' if regret else 'plain'}-{seed}"
-        run = trained(folder, customers, regret, seed)
+    for arm in RUNS[customers]:
+        folder = out / f"{customers}-{'regret' if arm.regret else 'plain'}-{arm.steps}-{arm.seed}"
+        run = trained(folder, customers, arm)
         label = f"{folder.name}, {run.seconds:.0f} s"
         results[label] = marl_core.evaluate(folder, settings={"env.repeats": 8}, episodes=INSTANCES)
     print(f"| PyVRP, n = {customers} | {reference.mean():.3f} | |")

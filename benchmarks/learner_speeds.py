@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from env_speeds import spread_rate
 from timing import Contest, Training, peer_rate
 
 from marl_core import Context, as_transition, make_env, random_actions, structure
@@ -61,7 +62,13 @@ def _teams(python: str) -> Iterator[Contest]:
     qmix = Training(settings, warmup * steps, (warmup + rounds) * steps, idle=2 * steps)
     arguments = copies, batch, updates, rounds, warmup
     theirs = partial(peer_rate, python, "benchmarl_qmix.py", rounds * steps, *arguments)
-    yield Contest("`qmix` on simple_spread, steps", qmix.rate, "BenchMARL", theirs, qmix.floor)
+    floor = partial(floor_on_spread, qmix)
+    yield Contest("`qmix` on simple_spread, steps", qmix.rate, "BenchMARL", theirs, floor)
+
+
+def floor_on_spread(training: Training) -> float:
+    """The simulator isn't ours, so its steps count with the matrix products."""
+    return 1 / (1 / training.floor() + 1 / spread_rate())
 
 
 def update_rate(battle: str, target: str, updates: int = 12) -> float:

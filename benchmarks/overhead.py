@@ -25,7 +25,13 @@ RUNS: dict[str, dict[str, Any]] = {
     "qsim": {"env.name": "battle", "steps": 20_000},
 }
 LARGER: dict[str, dict[str, dict[str, Any]]] = {
-    "pomo": {"200 customers, not 20": {"env.customers": 200, "steps": 20_000}},
+    "ace": {"10 × copies": {"copies": 10}},
+    "asmr": {"10 × copies": {"copies": 40}},
+    "pomo": {
+        "10 × steps": {"steps": 600_000},
+        "10 × copies": {"copies": 320},
+        "10 × customers": {"env.customers": 200, "steps": 20_000},
+    },
     "co-maddpg": {"10 × steps": {"steps": 500_000}, "10 × copies": {"copies": 640}},
     "qsim": {"10 × steps": {"steps": 200_000}, "10 × copies": {"copies": 160}},
 }

@@ -12,10 +12,12 @@ from timing import Contest, apart
 
 
 def row(contest: Contest, rounds: int) -> str:
-    ours, theirs, memory = [], [], 0.0
+    ours, theirs, floors, memory = [], [], [], 0.0
     for _ in range(rounds):
         rate, peak = apart(contest.ours)
         ours.append(rate)
+        if contest.floor:
+            floors.append(apart(contest.floor)[0])
         theirs.append(apart(contest.theirs)[0])
         memory = max(memory, peak)
     ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
@@ -24,7 +26,7 @@ def row(contest: Contest, rounds: int) -> str:
         f"{median(ours):,.0f}",
         f"{contest.rival}: {median(theirs):,.0f}",
         f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        f"{apart(contest.floor)[0]:,.0f}" if contest.floor else "",
+        f"{median(floors):,.0f}" if floors else "",
         f"{memory:.2f}",
     )
     return f"| {' | '.join(cells)} |"
