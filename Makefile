@@ -14,7 +14,7 @@ demo: install
 	@echo "The learning curves and a mesh being refined are in $(DEMO)/report.html"
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -31,9 +31,16 @@ def _install_all(session: nox.Session, *extra: str) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """The tests, against built packages, as users get them."""
+    """All the tests, against built packages, as users get them."""
     _install_all(session, "--group", "dev")
     session.run("pytest", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def slow(session: nox.Session) -> None:
+    """The tests that `make test` leaves out."""
+    _install_all(session, "--group", "dev")
+    session.run("pytest", "-q", "-n", "auto", "-m", "slow", *session.posargs)
 
 
 @nox.session

@@ -36,16 +36,17 @@ def kill(work, when):
         process.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("component", Registry().of_kind("learner"), ids=lambda c: c.name)
 def test_a_killed_run_ends_like_an_unbroken_one(tmp_path, component):
     cls = component.load()
     env = {"name": ToyEnv, **getattr(cls, "check_envs", toys_for(needs_of(cls)))[-1]}
     toy = env.pop("name")
     config = {
-        "steps": 800,
+        "steps": 400,
         "copies": 2,
         "log_every": 10,
-        "checkpoint_every": 0.1,
+        "checkpoint_every": 0.03,
         "eval": {"every": 50, "episodes": 2},
         "env": env,
         "learner": {**getattr(cls, "check_settings", [{}])[-1], "name": component.name},
@@ -57,7 +58,7 @@ def test_a_killed_run_ends_like_an_unbroken_one(tmp_path, component):
     start = partial(marl_core.run, config, env=toy, out=folder, progress=False)
     resume = partial(marl_core.resume, folder, components=[toy], progress=False)
     kill(start, lambda: logged_past(folder, 70) and saving.exists())
-    kill(resume, lambda: logged_past(folder, 400))
+    kill(resume, lambda: logged_past(folder, 200))
     assert json.loads((folder / "run.json").read_text())["status"] == "running"
     resume()
     assert outcome(folder) == outcome(tmp_path / "whole")

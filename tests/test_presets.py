@@ -9,9 +9,10 @@ import marl_core
     "preset", [listing["name"] for listing in marl_core.list_components("preset")]
 )
 def test_a_preset_starts(tmp_path, preset):
-    result = marl_core.run(
-        preset, steps=1, settings={"eval.episodes": 1, "copies": 2}, out=tmp_path, progress=False
-    )
+    settings = {"eval.episodes": 1, "copies": 2}
+    if preset.startswith("asmr"):  # a full reference solution takes seconds
+        settings |= {"env.reference_refinements": 3, "eval.env.reference_refinements": 3}
+    result = marl_core.run(preset, steps=1, settings=settings, out=tmp_path, progress=False)
     assert result.status == "finished"
     assert result.score in result.evaluation
 

@@ -24,6 +24,7 @@ class InThisProcess:
         return 0
 
 
+@pytest.mark.slow
 def test_the_study_gives_every_figure_its_data_and_a_report(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(worker.Job, "start", lambda job: InThisProcess(job))
     monkeypatch.setattr(worker.Job, "finish", lambda job, process: None)

@@ -1,69 +1,13 @@
-import json
 import math
 
-import attrs
 import numpy as np
 import pytest
 import safetensors.numpy
-import torch
+from ace_samples import Driver, logged, paying, train
 
 import marl_core
-from marl_algo_ace import Ace, AceSettings, losses
-from marl_algo_ace.sac import QUICK
-from marl_algo_common import Replay
-from marl_core import Context, UsageError, as_transition
-from marl_core.testing import ToyEnv
-
-
-def train(out, learner, steps, env=ToyEnv, seed=0, init_from=None, **settings):
-    config = {"learner": QUICK | settings, "log_every": 10, "eval": {"every": 1000, "episodes": 2}}
-    marl_core.run(
-        config,
-        env=env,
-        learner=learner,
-        steps=steps,
-        seed=seed,
-        init_from=init_from,
-        out=out,
-        progress=False,
-    )
-    return [json.loads(line) for line in (out / "metrics.jsonl").read_text().splitlines()]
-
-
-def logged(lines, name):
-    return [line[name] for line in lines if name in line]
-
-
-def paying(pay):
-    class Paying(ToyEnv):
-        def step(self, actions):
-            step = super().step(actions)
-            return attrs.evolve(step, reward=np.where(step.reward != 0, pay(actions, step), 0.0))
-
-    return Paying
-
-
-class Driver:
-    """An `Ace` with its insides in reach."""
-
-    def __init__(self, **settings):
-        self.env = marl_core.make_env(ToyEnv)
-        context = Context(spec=self.env.spec)
-        settings = AceSettings(**QUICK | {"causal_fit": "none", "reset_warmup": 0} | settings)
-        self.ace = Ace(settings, context, Replay(Replay.Settings(capacity=1000), context))
-        self.steps = 0
-
-    def go(self, steps, **flags):
-        for self.steps in range(self.steps + 1, self.steps + 1 + steps):  # noqa: B020
-            before = self.env.reset({0: self.steps})
-            actions = self.ace.act(before)
-            step = self.env.step(actions)
-            ends = {
-                name: np.array([flags.get(name, False)]) for name in ("terminated", "truncated")
-            }
-            self.ace.observe(attrs.evolve(as_transition(before, actions, step), **ends))
-            stats = self.ace.update()
-        return stats
+from marl_algo_ace import losses
+from marl_core import UsageError
 
 
 @pytest.mark.parametrize(
@@ -130,13 +74,6 @@ def test_the_weighted_density_enters_all_three_losses(monkeypatch):
     assert seen == {"critic_target": 0, "actor_loss": 0, "temperature_loss": 0}
 
 
-def test_a_time_limit_bootstraps_and_a_termination_does_not():
-    plain, truncated, terminated = (
-        Driver().go(25, **f) for f in ({}, {"truncated": True}, {"terminated": True})
-    )
-    assert truncated == plain != terminated
-
-
 @pytest.mark.parametrize("mode", ["reset", "causal_reset", "dormant_reset", "causal_dormant_reset"])
 def test_each_reset_mode(mode):
     common = {"reset_interval": 10, "dormant_threshold": 0.5}
@@ -170,48 +107,6 @@ def test_each_reset_mode(mode):
 def test_resets_keep_their_interval_after_the_warm_up(actor_interval, steps):
     driver = Driver(reset_interval=15, reset_warmup=20, actor_interval=actor_interval)
     assert [step for step in range(1, 81) if "reset/kept" in driver.go(1)] == steps
-
-
-@pytest.mark.parametrize("auto", [True, False])
-def test_the_temperature_starts_where_it_is_set(auto):
-    driver = Driver(temperature=0.2, auto_temperature=auto)
-    assert driver.go(21)["sac/temperature"] == pytest.approx(0.2)
-    assert driver.go(1)["sac/temperature"] == pytest.approx(0.2 * math.exp(-3e-3 * auto))
-
-
-@pytest.mark.parametrize(
-    ("copies", "ratio", "updates"), [(1, 1, 40), (4, 1, 40), (4, 0.25, 10), (1, 2, 80)]
-)
-def test_updates_are_counted_per_step_of_one_copy(tmp_path, copies, ratio, updates):
-    calls = []
-
-    class Counting(Replay):
-        def sample(self, size):
-            calls.append(size)
-            return super().sample(size)
-
-    config = {"learner": QUICK | {"updates_per_step": ratio}, "copies": copies}
-    marl_core.run(
-        config, env=ToyEnv, learner="sac", buffer=Counting, steps=60, out=tmp_path, progress=False
-    )
-    assert calls == [32] * updates
-
-
-def test_fine_tuning_plays_its_warm_up_with_the_policy(tmp_path):
-    first = train(tmp_path / "a", "sac", 400, temperature=0.05)
-    second = train(tmp_path / "b", "ace", 60, init_from=tmp_path / "a", seed=1, warmup_steps=60)
-    assert logged(second, "eval/quality") == [logged(first, "eval/quality")[-1]] * 2
-    assert np.mean(logged(second, "train/quality")) > 0.6  # random play gets 0.4
-    with pytest.raises(UsageError, match="doesn't fit"):
-        train(tmp_path / "c", "sac", 10, init_from=tmp_path / "a", hidden=[8])
-    with pytest.raises(UsageError, match="first_activation = 'relu'"):
-        train(tmp_path / "c", "sac", 10, init_from=tmp_path / "a", first_activation="tanh")
-
-
-def test_a_diverging_loss_names_itself(tmp_path):
-    with pytest.raises(marl_core.NonFiniteError, match="in 'loss/critic' from the learner 'sac'"):
-        train(tmp_path, "sac", 50, paying(lambda actions, step: 1e30))
-    assert all(torch.isfinite(p).all() for p in marl_core.load_policy(tmp_path).model.parameters())
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,6 @@
 import json
 
-import numpy as np
-import pytest
-from attrs import evolve
-
 import marl_core
-from marl_core.builtin.team import TeamReward
-from marl_core.testing import ToyEnv
 
 SOLO = """
     from core_samples import Reinforce
@@ -46,15 +40,3 @@ def test_a_pair_fits_directly_through_an_adapter_or_not_at_all(install, samples,
     folder = marl_core.run(env="toy", learner="solo", settings={"env.agents": 2}, steps=20).folder
     assert marl_core.read_run(folder).config["wrappers"] == [{"name": "joint"}]
     assert marl_core.resume(folder, steps=30).step == 30
-
-
-@pytest.mark.parametrize(
-    ("settings", "expected"), [({}, [2, 2, 0]), ({"combine": "sum", "share": 0.5}, [2.5, 3.5, 0])]
-)
-def test_the_team_shaper_on_worked_numbers(settings, expected):
-    env = marl_core.make_env(ToyEnv, 1, {"agents": 3})
-    table = evolve(env.reset({0: 0}), active=np.array([True, True, False]))
-    step = evolve(env.step(np.zeros((3, 3), np.float32)), reward=np.array([1.0, 3, 0]))
-    assert (
-        TeamReward(TeamReward.Settings(**settings), None).shape(table, step)[0].tolist() == expected
-    )

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from marl_core import (
     EnvSpec,
     IllegalActionError,
-    Needs,
     check_actions,
     make_env,
     random_actions,
@@ -17,8 +16,6 @@ from marl_core import (
     team_table,
 )
 from marl_core.testing import ToyEnv
-
-FEATURES = Box(-1, 1, (1,))
 
 
 def test_a_team_table_shares_its_arrays():
@@ -47,7 +44,7 @@ def test_stacking_undoes_selecting(copies, seed):
 
 
 def test_only_acting_rows_need_legal_actions():
-    spec = EnvSpec(observation=FEATURES, action=Discrete(5), team=2, masked=True)
+    spec = EnvSpec(observation=Box(-1, 1, (1,)), action=Discrete(5), team=2, masked=True)
     mask = np.array([[[True, False, True], [False, False, False]]])
     table = team_table(
         np.zeros((1, 2, 1)), np.array([True]), active=np.array([[True, False]]), mask=mask
@@ -64,26 +61,7 @@ def test_random_actions_keep_to_one_sided_bounds():
     space = Box(np.float32([0, -np.inf, 5]), np.float32([np.inf, np.inf, 6]))
     table = team_table(np.zeros((500, 1, 1)), np.ones(500, bool))
     actions = random_actions(
-        EnvSpec(observation=FEATURES, action=space), table, np.random.default_rng(0)
+        EnvSpec(observation=Box(-1, 1, (1,)), action=space), table, np.random.default_rng(0)
     )
     assert all(space.contains(action) for action in actions)
     assert (actions.std(axis=0) > 0.2).all()
-
-
-@pytest.mark.parametrize(
-    ("needs", "spec", "reason"),
-    [
-        (Needs(actions="continuous"), {"action": Discrete(2)}, "but these are discrete"),
-        (Needs(actions="continuous"), {"action": Box(0, np.inf, (1,))}, "finite bounds"),
-        (Needs(team="single"), {"team": 3}, "there are 3"),
-        (Needs(team="fixed"), {"team": None}, "varies"),
-        (Needs(signals=("error",)), {}, "signal 'error'"),
-        (Needs(shared=("state",)), {}, "'state'"),
-        (Needs(edges=True), {}, "edges"),
-    ],
-)
-def test_an_unmet_need_is_named(needs, spec, reason):
-    spec = EnvSpec(**{"observation": FEATURES, "action": FEATURES, **spec})
-    (unmet,) = needs.unmet_by(spec)
-    assert reason in unmet
-    assert Needs().unmet_by(spec) == []

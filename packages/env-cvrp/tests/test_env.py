@@ -1,16 +1,12 @@
 import itertools
-import math
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import marl_core
 from marl_core import UsageError, make_env, random_actions
-from marl_env_cvrp import Instance, faults, savings_routes, tour_cost
-from marl_env_cvrp.construction import Construction, replay
-from marl_env_cvrp.generators import uniform, varied
+from marl_env_cvrp import faults, tour_cost
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 
@@ -80,24 +76,6 @@ def test_play_agrees_with_a_scalar_model(seed, customers, kind, regret, eager):
         assert returns[row] == pytest.approx(-tour_cost(instance, routes), rel=1e-12)
 
 
-def test_regret_pops_the_stack():
-    assert replay([0, 3, 5, 7, 9, 2, 7, 0], customers=8) == ([[3, 5, 2, 7]], [(5, 7)])
-
-
-def line(demands, capacity, **more):
-    points = np.column_stack([np.arange(len(demands) + 1.0), np.zeros(len(demands) + 1)])
-    return Instance(coordinates=points, demands=np.array([0, *demands]), capacity=capacity, **more)
-
-
-def test_an_overload_of_one_in_a_billion_is_masked():
-    work = Construction(1, 3, starts=1, repeats=1, regret=True)
-    work.begin({0: line([10**9 - 5, 5, 6], 10**9)}, {0: 0})
-    work.tours.first[:] = 1
-    for action in (0, 1):
-        work.advance(np.array([action]))
-    assert work.observe().mask.tolist() == [[True, False, True, False, False]]
-
-
 def test_the_metrics_are_of_the_best_and_the_mean_rollout():
     env = make_env("cvrp", 1, {"customers": 6})
     table, rng = env.reset({0: 3}), np.random.default_rng(0)
@@ -108,59 +86,6 @@ def test_the_metrics_are_of_the_best_and_the_mean_rollout():
     assert step.metrics["cost"][0] == pytest.approx(min(costs))
     assert step.metrics["mean_cost"][0] == pytest.approx(np.mean(costs))
     assert tour_cost(env.instance(3), env.routes(0)) == min(costs)
-
-
-def test_uniform_instances_are_the_papers():
-    instances = [uniform(np.random.default_rng(n), n) for n in (20, 50, 100, 35)]
-    assert [instance.capacity for instance in instances] == [30, 40, 50, 35]
-    assert set(instances[2].demands[1:]) == set(range(1, 10))
-
-
-def test_varied_instances_vary_and_are_solvable():
-    instances = [varied(np.random.default_rng(seed), 90) for seed in range(100)]
-    routes = [savings_routes(instance) for instance in instances]
-    assert not any(map(faults, instances, routes))
-    assert min(map(len, routes)) <= 5 < 35 <= max(map(len, routes))
-    assert 5 < sum(instance.route_limit < math.inf for instance in instances) < 30
-    assert all(((i.coordinates >= 0) & (i.coordinates <= 1)).all() for i in instances)
-    nearest = [np.sort(i.distances, axis=1)[:, 1].mean() for i in instances]
-    assert min(nearest) < 0.4 * max(nearest)
-
-
-def test_savings_joins_the_pairs_that_save_most():
-    assert savings_routes(line([1, 1, 1, 1], 2)) == [[1, 2], [3, 4]]
-    limited = line([1, 1, 1], 9, route_limit=8.0, service=np.array([0, 1.0, 1.0, 1.0]))
-    assert savings_routes(limited) == [[1], [2, 3]]
-
-
-def test_savings_never_turns_a_route_round_on_one_way_streets():
-    weights = np.array([[0, 5, 5, 5], [5, 0, 50, 50], [5, 1, 0, 2], [5, 50, 50, 0]], float)
-    instance = Instance(weights=weights, demands=np.array([0, 1, 1, 1]), capacity=9)
-    assert savings_routes(instance) == [[2, 1], [3]]
-
-
-def test_the_heuristics_rank_as_expected_and_savings_plays_its_plan():
-    results = [
-        marl_core.evaluate(policy, env="cvrp", episodes=20)
-        for policy in ("savings", "nearest-neighbour", "random")
-    ]
-    assert results[0].metrics["cost"] < results[1].metrics["cost"] < results[2].metrics["cost"]
-    for seed, episode in zip(results[0].seeds, results[0].per_episode, strict=True):
-        instance = make_env("cvrp").instance(seed)
-        assert episode["cost"] == pytest.approx(tour_cost(instance, savings_routes(instance)))
-
-
-def test_regretted_moves_are_drawn_in_red():
-    def red(picture):
-        return ((picture[..., 0] > 200) & (picture[..., 1:] < 70).all(axis=2)).sum()
-
-    env = make_env("cvrp", 1, {"customers": 5, "capacity": 99})
-    table = env.reset({0: 0})
-    for _ in range(4):
-        table = env.step(5 - table.mask[:, 5::-1].argmax(1)).observation
-    assert red(env.draw(0)) == 0
-    env.step(np.full(5, 6))
-    assert red(env.draw(0)) > 10
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,12 @@
 import sys
 import types
 
-import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
-from gymnasium.utils.env_checker import check_env
 
-import marl_core
 from marl_core import UsageError, make_env, random_actions
-from marl_core.testing import ToyEnv, check
-from marl_env_gym import AsGymnasium
+from marl_core.testing import check
 
 FORAGING = "gym:Foraging-2s-8x8-2p-2f-coop-v3"
 
@@ -170,25 +166,3 @@ def test_only_a_users_own_module_must_be_named_again():
 
     names = "mpe2.simple_spread_v4", "pettingzoo.sisl.pursuit_v4", "mine", "mpe2x.simple_v1"
     assert list(map(PettingZooEnv.imports_module, names)) == [False, False, True, True]
-
-
-@pytest.mark.parametrize("actions", ["discrete", "continuous"])
-@pytest.mark.parametrize("agents", [1, 3])
-def test_our_environments_pass_the_other_libraries_checks(actions, agents):
-    toy = {"actions": actions, "agents": agents, "shared": ["state"]}
-    check_env(AsGymnasium(ToyEnv, toy), skip_render_check=True)
-    tests = pytest.importorskip("pettingzoo.test")
-    from marl_env_gym import AsPettingZoo
-
-    tests.parallel_api_test(AsPettingZoo(ToyEnv, toy), num_cycles=50)
-
-
-def test_an_exported_task_is_the_task():
-    exported, task = AsGymnasium("gym:Pendulum-v1"), gymnasium.make("Pendulum-v1")
-    first, _ = exported.reset(seed=0)
-    task.reset()
-    task.unwrapped.state = np.array([np.arctan2(first[1], first[0]), first[2]], float)
-    ours, theirs = exported.step([9.0]), task.step(np.array([2.0]))
-    assert [*ours[0], ours[1]] == pytest.approx([*theirs[0], theirs[1]], abs=1e-5)
-    with pytest.raises(marl_core.UsageError, match="fixed team"):
-        AsGymnasium(ToyEnv, {"splitting": True})

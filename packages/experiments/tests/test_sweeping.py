@@ -68,6 +68,7 @@ def test_failures_stop_nothing_else_and_are_tried_again(cli, sweep_command):
     assert (status, "damaged: learner.trouble=die" in text) == (1, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_killed_sweep_leaves_no_workers_and_goes_on_exactly(cli, sweep_command, number):
     Path("SLOW").touch()

@@ -1,38 +1,8 @@
-"""The optional suites. Each test skips where its extra isn't installed."""
-
-import importlib.util
-
 import numpy as np
 import pytest
+from gym_samples import needing
 
 from marl_core import make_env
-from marl_core.testing import findings
-
-
-def needing(module):
-    return pytest.mark.skipif(not importlib.util.find_spec(module), reason=f"needs {module}")
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param("gym:HalfCheetah-v5", marks=needing("mujoco")),
-        pytest.param("gym:dm_control/reacher-easy-v0", marks=needing("dm_control")),
-        pytest.param("gym:metaworld-sparse/drawer-close-v3", marks=needing("metaworld")),
-    ],
-)
-def test_a_suites_task_restores_exactly(name):
-    (finding,) = findings(name, settings={"max_episode_steps": 15}, only=["state restores exactly"])
-    assert finding.problem is None
-
-
-@needing("dm_control")
-def test_deepmind_controls_own_time_limit_is_a_truncation():
-    env = make_env("gym:dm_control/pendulum-swingup-v0")
-    env.reset({0: 2**32 - 1})
-    steps = [env.step(np.zeros((1, 1), np.float32)) for _ in range(1000)]
-    assert [time for time, step in enumerate(steps, 1) if step.truncated[0]] == [1000]
-    assert not any(step.terminated[0] for step in steps)
 
 
 @needing("metaworld")

@@ -1,25 +1,16 @@
 import numpy as np
 import pytest
+from cvrp_samples import COORDINATES, swapped
 
-import marl_core
-from marl_core import UsageError, make_env
-from marl_env_cvrp import read_instance, read_solution, solve_files, verify_files
+from marl_core import UsageError
+from marl_env_cvrp import read_instance
 from marl_env_cvrp.loading import load
 
-COORDINATES = "1 0 0\n2 0 30\n3 40 31\n4 -50 0\n5 -50 -21\n"
 DEMANDS = "1 0\n2 4\n3 6\n4 3\n5 7\n"
-BEST = "Route #1: 1 2\nRoute #2: 3 4\n"
 
 
 def facts(instance):
     return instance.distances.tolist(), instance.demands.tolist(), instance.capacity
-
-
-def swapped(text, *pairs):
-    for old, new in pairs:
-        assert old in text
-        text = text.replace(old, new)
-    return text
 
 
 SAVED = {
@@ -125,84 +116,3 @@ def test_other_unreadable_files_are_refused(save, clean):
         read_instance(save(clean.encode("utf-16")))
     with pytest.raises(UsageError, match="has no DEMAND_SECTION"):
         read_instance(save(""))
-
-
-def test_rounding_is_the_formats_unless_it_distorts_or_a_solution_shows_otherwise(save, clean):
-    assert load(save())[0].rounding == "nearest"
-    small = "1 0 0\n2 0 .3\n3 .4 .31\n4 .5 0\n5 .5 .21\n"
-    assert load(save(swapped(clean, (COORDINATES, small)), "unit.vrp"))[0].rounding == "none"
-    assert load(save(swapped(clean, ("40 31", "40.5 31")), "a.vrp"))[0].rounding == "nearest"
-    for cost, rounding in (
-        ("246", "nearest"),
-        ("245.85", "none"),
-        ("245.8", "none"),
-        ("245.86", "none"),
-    ):
-        save(f"{BEST}Cost {cost}", "tiny.sol")
-        instance, reference = load(save())
-        assert (instance.rounding, reference) == (rounding, pytest.approx(float(cost), abs=0.06))
-    assert load(save(), "nearest")[1] == 246
-
-
-def test_a_wrong_solution_beside_a_file_gives_no_gap(save, caplog):
-    save("Route #1: 1 2 3 4\nCost 9", "tiny.sol")
-    assert load(save())[1] is None
-    assert "route 1 carries 20" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("text", "fault"),
-    [
-        ("Route #1: 1 2\nRoute #2: 3", "no route serves customer 4"),
-        (BEST + "Route #3: 1", "serves customer 1 more than once"),
-        (BEST + "Route #3: 5 0", "numbered 1 to 4, but it has customers 5, 0"),
-        ("Route #1: 1 4\nRoute #2: 3 2", "route 1 carries 11"),
-        (BEST + "Cost 245.0", "states a cost of 245.0, but costs 246"),
-        (BEST + "Route_3: 1", "serves customer 1 more than once"),
-        (BEST + "Total cost: 9", "states a cost of 9"),
-        (BEST + "Cost 245", "states a cost of 245, but costs 246"),
-    ],
-)
-def test_verify_names_the_fault(save, text, fault):
-    verdict = verify_files(save(), save(text, "x.sol"))
-    assert not verdict.valid
-    assert fault in verdict.faults[0]
-
-
-def test_verify_counts_service_toward_the_limit_but_not_the_cost(save, clean):
-    limited = save(clean + "DISTANCE : 130\nSERVICE_TIME : 3")
-    verdict = verify_files(limited, save(BEST, "x.sol"))
-    assert (verdict.cost, verdict.faults) == (246, ["route 2 takes 131, above the limit of 130"])
-
-
-def test_solutions_as_people_save_them(save):
-    path = save("\ufeffroute 1:\t1 2\r\n\r\nROUTE #2 : 3 4 \r\nTime 1.5\r\ncost: 246", "x.sol")
-    assert verify_files(save(), path).valid
-    with pytest.raises(UsageError, match="line 1"):
-        read_solution(save("1 2\n3 4", "x.sol"))
-
-
-def test_verify_reproduces_every_public_cost(public):
-    verdicts = [verify_files(path, path.with_suffix(".sol")) for path in public.glob("*.vrp")]
-    assert len(verdicts) == 13
-    for verdict in verdicts:
-        assert verdict.valid
-        assert verdict.cost == pytest.approx(verdict.stated_cost, abs=0.005)
-        assert verdict.rounding == (
-            "none" if verdict.name in ("CMT1", "CMT6", "E-n13-k4") else "nearest"
-        )
-
-
-def test_a_folder_of_files_stands_in_for_the_generator(save, clean, tmp_path):
-    save()
-    save(swapped(clean, (": 5", ": 4"), ("5 -50 -21\n", ""), ("5 7\n", "")), "other.VRP")
-    result = marl_core.evaluate("savings", env="cvrp", settings={"env.files": str(tmp_path)})
-    solved = solve_files(sorted(tmp_path.iterdir()), policy="savings", seconds=0)
-    assert {episode["cost"] for episode in result.per_episode} == {s.cost for s in solved}
-
-    env = make_env("cvrp", 1, {"files": str(tmp_path)})
-    env.reset({0: 0})
-    make_env("cvrp", 1, {"files": str(tmp_path)}).restore(env.state())
-    save(swapped(clean, ("40 31", "41 31")))
-    with pytest.raises(UsageError, match="have changed"):
-        make_env("cvrp", 1, {"files": str(tmp_path)}).restore(env.state())

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from attrs import evolve
 
+import marl_core
 from marl_core import UsageError, make_env
 from marl_core.builtin.discretise import Discretise
 from marl_core.builtin.fixed_agent import FixedAgent
 from marl_core.builtin.joint import Joint
+from marl_core.builtin.team import TeamReward
 from marl_core.testing import ToyEnv
 
 
@@ -37,3 +40,15 @@ def test_a_chain_plays_the_actions_that_it_stands_for():
 def test_impossible_settings_are_refused(cls, values, message):
     with pytest.raises(UsageError, match=message):
         cls(cls.Settings(**values), team())
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"), [({}, [2, 2, 0]), ({"combine": "sum", "share": 0.5}, [2.5, 3.5, 0])]
+)
+def test_the_team_shaper_on_worked_numbers(settings, expected):
+    env = marl_core.make_env(ToyEnv, 1, {"agents": 3})
+    table = evolve(env.reset({0: 0}), active=np.array([True, True, False]))
+    step = evolve(env.step(np.zeros((3, 3), np.float32)), reward=np.array([1.0, 3, 0]))
+    assert (
+        TeamReward(TeamReward.Settings(**settings), None).shape(table, step)[0].tolist() == expected
+    )
