@@ -45,3 +45,11 @@ def test_draws_follow_the_probabilities_and_never_take_a_hidden_action():
     shares = np.bincount(draw(logits, np.random.default_rng(0)), minlength=5) / 20_000
     assert not shares[::2].any()
     assert shares[3] == pytest.approx(0.75, abs=0.01)
+
+
+def test_idle_rows_with_no_legal_action_hide_nobodys_choice():
+    _, table = toy(2)
+    mask = np.zeros_like(table.mask)
+    mask[:4, 1:3] = True
+    table = attrs.evolve(table, mask=mask, active=np.arange(8) < 4)
+    assert Decoder(model(), table, augment=True).logits(table)[1].tolist() == [0, 1, 2, 3]

@@ -18,9 +18,9 @@ class Decoder:
         self._model, self._device = model, model.regret.device
         self.nodes = nodes = observation.shared["nodes"]
         self.regret = nodes[..., IS_REGRET].argmax(axis=1)[observation.copy]  # [rows]: that action
-        self._width = int(nodes.any(axis=(0, 2)).sum())
+        self.width = int(nodes.any(axis=(0, 2)).sum())
         views = int(observation.features[-1, REPEAT]) + 1 if augment else 1
-        seen = symmetric_views(nodes[:, : self._width], views)
+        seen = symmetric_views(nodes[:, : self.width], views)
         self.encoding = self._live = model.encode(self.tensor(seen))
         self._rows = np.arange(len(observation.copy)).reshape(len(seen), -1)  # [groups, rollouts]
 
@@ -29,7 +29,7 @@ class Decoder:
         """[count, actions], and the rows that they are for. None if no row has a choice."""
         mask = observation.mask
         assert mask is not None
-        if np.count_nonzero(mask) == len(mask):
+        if not choosing(observation).any():
             return None
         live = observation.acting[self._rows].any(axis=1)
         if 0 < live.mean() <= _KEPT_SHARE:
@@ -37,7 +37,7 @@ class Decoder:
             self._rows = self._rows[live]
         features, legal = (
             self.tensor(table.take(self._rows, axis=0))
-            for table in (observation.features, mask[:, : self._width])
+            for table in (observation.features, mask[:, : self.width])
         )
         return self._model.logits(self._live, features, legal).flatten(0, 1), self._rows.ravel()
 
@@ -52,6 +52,13 @@ class Decoder:
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
+
+
+def choosing(observation: Observation) -> Array:
+    """[rows] bool: those that act, and have more than one legal action."""
+    assert observation.mask is not None
+    counts = np.einsum("ra->r", observation.mask, dtype=np.int32)  # quicker than a sum
+    return np.asarray(observation.acting & (counts > 1))
 
 
 def forced_actions(observation: Observation) -> Array:

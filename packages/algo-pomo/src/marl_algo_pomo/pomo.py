@@ -13,7 +13,7 @@ from marl_algo_common import Adam, Saved, linear, prepare_torch, restore_module
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.decoding import Decoder, draw, forced_actions
-from marl_algo_pomo.episodes import Episodes
+from marl_algo_pomo.history import History
 from marl_algo_pomo.networks import AttentionModel, Encoding
 from marl_algo_pomo.policy import PomoPolicy
 from marl_algo_pomo.toy import TourToy
@@ -70,12 +70,12 @@ class Pomo(Saved):
         )
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._updates = 0
-        self._batch: tuple[Decoder, Episodes] | None = None
+        self._batch: tuple[Decoder, History] | None = None
 
     def act(self, observation: Observation) -> Array:
         if self._batch is None:
             decoder = Decoder(self._model, observation, self._settings.augment)
-            self._batch = decoder, Episodes(observation)
+            self._batch = decoder, History(observation, decoder.width)
         actions = forced_actions(observation)
         if found := self._batch[0].logits(observation):
             logits, rows = found
@@ -91,6 +91,8 @@ class Pomo(Saved):
         if self._batch is None or not self._batch[1].ended:
             return {}
         batch, self._batch = self._batch, None
+        if not batch[1].has_decisions():
+            return {}
         self._updates += 1
         progress = self._steps / self._context.steps
         self._optimiser.rate_share = rate_share(self._settings, self._updates, progress)
@@ -99,20 +101,20 @@ class Pomo(Saved):
         return stats
 
     def _losses(
-        self, decoder: Decoder, episodes: Episodes, stats: dict[str, float]
+        self, decoder: Decoder, history: History, stats: dict[str, float]
     ) -> Iterator[Tensor]:
         """The decoder's, piece by piece; then one that takes their gradient into the encoder."""
-        played, rollouts = episodes.played, int(episodes.played.sum())
-        returns = episodes.returns.reshape(played.shape)
+        played, rollouts = history.played, int(history.played.sum())
+        returns = history.returns.reshape(played.shape)
         advantage = losses.advantages(returns, played, self._settings.standardise).ravel()
-        weights = (advantage * losses.surviving(episodes.chose(decoder.regret))).astype(np.float32)
+        weights = (advantage * losses.surviving(history.chose(decoder.regret))).astype(np.float32)
 
         parts, tensor = decoder.encoding.parts(), decoder.tensor
         held = Encoding(*(part.detach().requires_grad_(part.requires_grad) for part in parts))
         groups, nodes = held.queries.shape[:2]
         size = (_CPU_PIECE if held.queries.is_cpu else _GPU_PIECE) // nodes
-        for piece in episodes.pieces(groups, size):
-            features, legal = tensor(piece.features), tensor(piece.legal[..., :nodes])
+        for piece in history.pieces(groups, size):
+            features, legal = tensor(piece.features), tensor(piece.legal)
             logits = self._model.logits(held.of(piece.groups), features, legal).flatten(0, 1)
             surprise = cross_entropy(logits, tensor(piece.actions.ravel()), reduction="none")
             surprise = surprise * tensor(piece.real.ravel())
@@ -123,8 +125,9 @@ class Pomo(Saved):
             stats["pomo/entropy"] += surprise.sum().item() / rollouts
             yield loss
         pairs = zip(parts, held.parts(), strict=True)
-        if carried := [(part * own.grad).sum() for part, own in pairs if own.grad is not None]:
-            yield torch.stack(carried).sum()
+        yield torch.stack(
+            [(part * own.grad).sum() for part, own in pairs if own.grad is not None]
+        ).sum()
 
     def can_save(self) -> bool:
         """A batch in progress holds the encoder's graph."""
