@@ -5,11 +5,8 @@ from marl_algo_asmr import losses
 T = torch.tensor
 
 
-def test_dueling_and_double_q():
+def test_dueling():
     assert losses.dueling(T([[10.0, 1.0, 3.0]])).tolist() == [[9, 11]]
-    online, target = T([[1.0, 2.0, 9.0]]), T([[50.0, 20.0, 30.0]])
-    assert losses.double_q(online, target, None).item() == 30
-    assert losses.double_q(online, target, T([[True, True, False]])).item() == 20
 
 
 def test_sums_and_means_by_group():

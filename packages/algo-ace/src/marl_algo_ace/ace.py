@@ -68,9 +68,9 @@ class Ace(Sac):
 
     def update(self) -> Stats:
         fitted: Stats = {}
-        if self._steps >= self._next_fit and len(self._recent) > self._columns:
+        if self._pace.steps >= self._next_fit and len(self._recent) > self._columns:
             interval = self._settings.causal_interval
-            self._next_fit = (self._steps // interval + 1) * interval
+            self._next_fit = (self._pace.steps // interval + 1) * interval
             fitted = self._fit_weights()
         return {**fitted, **super().update()}
 
@@ -102,7 +102,7 @@ class Ace(Sac):
         stats, settings = dict(super()._update_actor(features)), self._settings
         reset = (
             settings.reset_mode != "none"
-            and self._updates >= settings.reset_warmup
+            and self._pace.updates >= settings.reset_warmup
             and self._just_passed(settings.reset_interval)
         )
         if reset or self._just_passed(settings.dormancy_interval):
@@ -116,7 +116,7 @@ class Ace(Sac):
 
     def _just_passed(self, interval: int) -> bool:
         """Whether a multiple of `interval` has gone by since the actor's previous update."""
-        return self._updates % interval < self._settings.actor_interval
+        return self._pace.updates % interval < self._settings.actor_interval
 
     def _reset(self, dormant: list[Tensor]) -> float:
         settings, networks = self._settings, self._networks

@@ -23,7 +23,7 @@ class SacPolicy:
         self, observation: Observation, memory: Array, rng: np.random.Generator
     ) -> tuple[Array, Array]:
         device = self.model.log_temperature.device
-        unit = self.output(torch.tensor(observation.features, device=device))
+        unit = self.output(torch.from_numpy(observation.features).to(device))
         return self._scale.to_env(unit.cpu().numpy()), memory
 
     def output(self, features: Tensor) -> Tensor:

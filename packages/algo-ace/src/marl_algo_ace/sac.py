@@ -16,6 +16,7 @@ from marl_algo_ace.policy import SacPolicy
 from marl_algo_common import (
     ActionScale,
     Adam,
+    Pace,
     Saved,
     module_state,
     prepare_torch,
@@ -61,8 +62,7 @@ class Sac(Saved):
         "_critic_optimiser",
         "_actor_optimiser",
         "_rng",
-        "_steps",
-        "_updates",
+        "_pace",
         "_adopted",
     )
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
@@ -95,11 +95,13 @@ class Sac(Saved):
             [*self._networks.actor.parameters(), self._networks.log_temperature],
             settings.learning_rate,
         )
-        self._steps = self._updates = 0
+        self._pace = Pace(
+            buffer, settings.warmup_steps, settings.updates_per_step, settings.batch_size
+        )
         self._adopted = False
 
     def act(self, observation: Observation) -> Array:
-        if self._steps < self._settings.warmup_steps and not self._adopted:
+        if self._pace.warming_up and not self._adopted:
             return random_actions(self._spec, observation, self._rng)
         with torch.no_grad():
             mean, log_std = self._networks.actor(self._tensor(observation.features))
@@ -107,20 +109,14 @@ class Sac(Saved):
         return self._scale.to_env(action.cpu().numpy())
 
     def observe(self, transition: Transition) -> None:
-        self._buffer.add(transition)
-        self._steps += int(transition.observation.running.sum())
+        self._pace.add(transition)
 
     def update(self) -> Stats:
-        settings = self._settings
-        due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
-        means = Means()
-        while self._updates < due and len(self._buffer):
-            self._updates += 1
-            batch = self._buffer.sample(settings.batch_size)
-            assert isinstance(batch, Transitions)
+        settings, means = self._settings, Means()
+        for batch in self._pace.batches():
             features = self._tensor(batch.observation.features)
             means.add(self._update_critic(features, batch))
-            if self._updates % settings.actor_interval == 0:
+            if self._pace.updates % settings.actor_interval == 0:
                 means.add(self._update_actor(features))
         return means.take()
 

@@ -13,7 +13,9 @@ from marl_algo_asmr.config import LOOP_DEFAULTS, DqnSettings
 from marl_algo_asmr.networks import MessagePassing, drop_edges, head
 from marl_algo_common import (
     Adam,
+    Pace,
     Saved,
+    double_q,
     linear,
     masked,
     pieces,
@@ -59,7 +61,7 @@ class AsmrDqn(Saved):
     defaults: ClassVar[dict[str, Any]] = LOOP_DEFAULTS | {
         "buffer": {"name": "prioritised"},
     }
-    saved = ("_model", "_target", "_optimiser", "_rng", "_steps", "_updates")
+    saved = ("_model", "_target", "_optimiser", "_rng", "_pace")
     check_settings = (
         {
             "width": 16,
@@ -83,13 +85,15 @@ class AsmrDqn(Saved):
             self._model.parameters(), settings.learning_rate, settings.max_gradient_norm
         )
         self._rng = np.random.default_rng(context.seed)
-        self._steps = self._updates = 0
+        self._pace = Pace(
+            buffer, settings.warmup_steps, settings.updates_per_step, settings.batch_size
+        )
 
     @torch.no_grad()
     def act(self, observation: Observation) -> Array:
         settings, model = self._settings, self._model
         first, last = settings.temperature
-        temperature = first * (last / first) ** min(2 * self._steps / self._context.steps, 1)
+        temperature = first * (last / first) ** min(2 * self._pace.steps / self._context.steps, 1)
         q = [model.actor_output(model.inputs(piece)) for piece, _ in pieces(observation)]
         logits = torch.cat(q) / temperature  # until the first update, they are all near zero
         logits[:, 1:] += settings.action_bias
@@ -98,23 +102,17 @@ class AsmrDqn(Saved):
         return np.asarray((scores + self._rng.gumbel(size=scores.shape)).argmax(axis=1))
 
     def observe(self, transition: Transition) -> None:
-        self._buffer.add(transition)
-        self._steps += int(transition.observation.running.sum())
+        self._pace.add(transition)
         if not self._model.scaled:
             self._model.absorb(transition.observation)
-            if self._steps >= self._settings.warmup_steps:
+            if not self._pace.warming_up:
                 self._model.commit()
 
     def update(self) -> Stats:
         settings, means = self._settings, Means()
-        share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
+        share = linear(1, settings.final_rate_share, self._pace.steps / self._context.steps)
         self._optimiser.rate_share = share
-        while self._updates < int(
-            (self._steps - settings.warmup_steps) * settings.updates_per_step
-        ):
-            self._updates += 1
-            batch = self._buffer.sample(settings.batch_size)
-            assert isinstance(batch, Transitions)
+        for batch in self._pace.batches():
             means.add(self._descend(batch))
         return means.take()
 
@@ -156,7 +154,7 @@ class AsmrDqn(Saved):
         for piece, own in pieces(going_on):
             inputs = model.inputs(piece)
             online, target = model.actor_output(inputs), self._target.actor_output(inputs)
-            best = losses.double_q(online, target, inputs.mask)
+            best = double_q(online, target, inputs.mask)
             values[kept[own]] = losses.unsquashed(best, self._settings.value_resolution)
         parent, active, rows = (
             model.tensor(batch.parent),

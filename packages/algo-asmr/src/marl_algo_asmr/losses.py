@@ -3,8 +3,6 @@
 from torch import Tensor, zeros_like
 from torch.nn.functional import huber_loss
 
-from marl_algo_common import masked
-
 _LOG_UNIT = 3.0  # keeps a network's outputs of order one
 
 
@@ -37,8 +35,3 @@ def dueling(output: Tensor) -> Tensor:
     """Q = V + A − mean A, from [rows, 1 + actions]."""
     advantage = output[:, 1:]
     return output[:, :1] + advantage - advantage.mean(dim=1, keepdim=True)
-
-
-def double_q(online: Tensor, target: Tensor, mask: Tensor | None) -> Tensor:
-    """The target's value of the online network's choice. [rows, actions] gives [rows]."""
-    return target.gather(1, masked(online, mask).argmax(dim=1, keepdim=True))[:, 0]

@@ -10,7 +10,7 @@ from marl_algo_comaddpg.config import DqnSettings
 from marl_algo_comaddpg.networks import QNetwork
 from marl_algo_comaddpg.policy import GreedyPolicy
 from marl_algo_comaddpg.replaying import Replaying
-from marl_algo_common import Adam, linear, masked, prepare_torch, restore_module, soft_update
+from marl_algo_common import Adam, double_q, linear, prepare_torch, restore_module, soft_update
 from marl_core import (
     Array,
     Buffer,
@@ -58,12 +58,9 @@ class Dqn(Replaying[QNetwork]):
     def learn(self, batch: Transitions) -> Stats:
         settings, tensor, after = self._settings, self._tensor, batch.next_observation
         with torch.no_grad():
-            features, mask = (
-                tensor(after.features),
-                None if after.mask is None else tensor(after.mask),
-            )
-            best = masked(self._online(features), mask).argmax(dim=1, keepdim=True)
-            next_value = self._target(features).gather(1, best)[:, 0]
+            features = tensor(after.features)
+            mask = None if after.mask is None else tensor(after.mask)
+            next_value = double_q(self._online(features), self._target(features), mask)
         target = losses.td_target(
             tensor(batch.reward), tensor(~batch.terminated), next_value, settings.discount
         )

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from marl_algo_comaddpg.config import ReplaySettings
 from marl_algo_comaddpg.networks import Scaled
-from marl_algo_common import Adam, Saved, linear, prepare_torch, restore_module
+from marl_algo_common import Adam, Pace, Saved, linear, prepare_torch, restore_module
 from marl_core import (
     Array,
     Buffer,
@@ -34,8 +34,7 @@ class Replaying(Saved, Generic[M]):
         "_target",
         "_optimisers",
         "_rng",
-        "_steps",
-        "_updates",
+        "_pace",
         "_adopted",
     )
     defaults: ClassVar[dict[str, Any]] = {
@@ -55,7 +54,9 @@ class Replaying(Saved, Generic[M]):
         self._target = copy.deepcopy(model).requires_grad_(False)
         self._optimisers: dict[str, Adam] = {}  # a subclass adds them
         self._rng = np.random.default_rng(context.seed)
-        self._steps = self._updates = 0
+        self._pace = Pace(
+            buffer, settings.warmup_steps, settings.updates_per_step, settings.batch_size
+        )
         self._adopted = False
 
     def learn(self, batch: Transitions) -> Stats:
@@ -66,30 +67,26 @@ class Replaying(Saved, Generic[M]):
 
     @property
     def _progress(self) -> float:
-        return self._steps / self._context.steps
+        return self._pace.steps / self._context.steps
 
     @property
     def _plays_at_random(self) -> bool:
-        return self._steps < self._schedule.warmup_steps and not self._adopted
+        return self._pace.warming_up and not self._adopted
 
     def observe(self, transition: Transition) -> None:
-        self._buffer.add(transition)
-        self._steps += int(transition.observation.running.sum())
+        self._pace.add(transition)
 
     def update(self) -> Stats:
         settings, means = self._schedule, Means()
         share = linear(1, settings.final_rate_share, self._progress)
         for optimiser in self._optimisers.values():
             optimiser.rate_share = share
-        due = int((self._steps - settings.warmup_steps) * settings.updates_per_step)
-        while self._updates < due and len(self._buffer):
-            if settings.standardise and not (self._updates or self._adopted):
-                sample = self._tensor(self._buffer.sample(_SCALING_SAMPLE).observation.features)
-                for model in (self._online, self._target):
-                    model.fit(sample)
-            self._updates += 1
-            batch = self._buffer.sample(settings.batch_size)
-            assert isinstance(batch, Transitions)
+        first = self._pace.is_due() and not (self._pace.updates or self._adopted)
+        if first and settings.standardise:
+            sample = self._tensor(self._buffer.sample(_SCALING_SAMPLE).observation.features)
+            for model in (self._online, self._target):
+                model.fit(sample)
+        for batch in self._pace.batches():
             means.add(self.learn(batch))
         return means.take()
 

@@ -3,9 +3,10 @@ from .batches import pieces, restore_transition, stack_transitions, take_steps, 
 from .descent import Adam, Optimiser, linear
 from .device import prepare_torch
 from .exporting import export
-from .masks import masked
+from .masks import double_q, masked
 from .memory import require_memory
 from .networks import Activation, Mlp, relu_mlp, soft_update
+from .pace import Pace
 from .products import dense, round_rows
 from .replay import Replay
 from .ring import Ring
@@ -18,6 +19,7 @@ __all__ = [
     "Adam",
     "Mlp",
     "Optimiser",
+    "Pace",
     "Replay",
     "Ring",
     "Saved",
@@ -25,6 +27,7 @@ __all__ = [
     "Target",
     "Valuer",
     "dense",
+    "double_q",
     "export",
     "linear",
     "masked",

@@ -8,3 +8,8 @@ _ILLEGAL = -1e9  # finite, so that a row with no legal action gives no NaN
 def masked(scores: Tensor, mask: Tensor | None) -> Tensor:
     """[..., actions], with the illegal made the worst by far. A mask may be the narrower."""
     return scores if mask is None else scores[..., : mask.shape[-1]].masked_fill(~mask, _ILLEGAL)
+
+
+def double_q(online: Tensor, target: Tensor, mask: Tensor | None) -> Tensor:
+    """The target's value of the online network's legal choice. [rows, actions] gives [rows]."""
+    return target.gather(1, masked(online, mask).argmax(dim=1, keepdim=True))[:, 0]
