@@ -56,7 +56,6 @@ class ToyEnv:
             score="quality",
         )
         self._games: list[State] = [{} for _ in range(copies)]
-        self._observation: Observation | None = None
 
     def reset(self, seeds: Mapping[int, int]) -> Observation:
         for copy, seed in seeds.items():
@@ -66,7 +65,7 @@ class ToyEnv:
         return self._observe()
 
     def step(self, actions: Array) -> Step:
-        before = self._observation or self._observe()
+        before = self._observe()
         check_actions(self.spec, before, actions)
         reward = np.where(before.acting, _pay(before.features, actions), 0.0)
         parents, terminated = [], np.zeros(len(self._games), bool)
@@ -107,8 +106,7 @@ class ToyEnv:
         )
 
     def _observe(self) -> Observation:
-        self._observation = stack_copies([self._table(game) for game in self._games])
-        return self._observation
+        return stack_copies([self._table(game) for game in self._games])
 
     def _table(self, game: State) -> Observation:
         cues = game["cues"]
@@ -130,7 +128,6 @@ class ToyEnv:
 
     def restore(self, state: State) -> None:
         self._games = [dict(game) for game in state["games"]]
-        self._observation = None
 
 
 def toys_for(needs: Needs) -> list[dict[str, Any]]:
