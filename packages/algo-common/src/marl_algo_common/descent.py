@@ -37,7 +37,7 @@ class Optimiser:
         if not reached:
             return
         if self._max_norm:
-            torch.nn.utils.clip_grad_norm_(self.parameters, self._max_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self.parameters, self._max_norm)
         with torch.no_grad():
             parameters, gradients, steps, *moments = map(list, zip(*reached, strict=True))
             torch._foreach_add_(steps, steps[0].new_ones(()), alpha=1.0)

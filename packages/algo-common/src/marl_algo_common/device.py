@@ -14,7 +14,7 @@ def prepare_torch(context: Context) -> torch.device:
         device = torch.device(context.device)
         if device.type == "cuda":  # or sums over edges would come out in any order
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True)
+            torch.use_deterministic_algorithms(True, warn_only=True)
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0][:120]

@@ -149,7 +149,8 @@ class Iql(Saved):
         points = unrolling(batch, online.agents.recalled)
         inputs, then = tensor(points.inputs), tensor(points.then)
         utilities = online.agents.unroll(inputs, points.sizes)
-        taken = utilities.take(tensor(points.now * online.agents.actions + points.actions))
+        places = tensor(points.now * online.agents.actions + points.actions)
+        taken = utilities.flatten().index_select(0, places.flatten()).view_as(places)
         q = online.mixer.at(tensor(state_of(batch.observation)))(taken[:, None])[:, 0]
 
         with torch.no_grad():
