@@ -41,6 +41,7 @@ def test_one_setting_turns_qmix_into_qsim(tmp_path):
     assert "marl-algo-qsim" in marl_core.read_run(tmp_path / "a").result.versions
 
 
+@pytest.mark.slow
 def test_the_sampled_target_serves_continuous_critics(tmp_path):
     check("co-maddpg", settings={"learner.target.name": "qsim-sampled"})
     config = {"env": {"agents": 2}, "learner": {"name": "maddpg", "warmup_steps": 20}, "steps": 200}

@@ -72,6 +72,7 @@ class Work:
         self.function(self.folder, **self.arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_kill_at_every_write_of_a_run_loses_nothing(tmp_path):
     train(tmp_path / "whole", **RUN)
