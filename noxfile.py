@@ -40,7 +40,7 @@ def tests(session: nox.Session) -> None:
 def slow(session: nox.Session) -> None:
     """The tests that `make test` leaves out."""
     _install_all(session, "--group", "dev")
-    session.run("pytest", "-q", "-n", "auto", "-m", "slow", *session.posargs)
+    session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", "-m", "slow", *session.posargs)
 
 
 @nox.session
