@@ -1,13 +1,12 @@
 """Our learners beside their peers at equal settings, and QSIM's update beside QMIX's."""
 
-import time
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from timeit import timeit
 
 import numpy as np
 from env_speeds import spread_rate
-from timing import Contest, Training, peer_rate
+from timing import Contest, Duel, Training, peer_rate
 
 from marl_core import Context, as_transition, make_env, random_actions, structure
 
@@ -71,8 +70,8 @@ def floor_on_spread(training: Training) -> float:
     return 1 / (1 / training.floor() + 1 / spread_rate())
 
 
-def update_rate(battle: str, target: str, updates: int = 12) -> float:
-    """On episodes of random play."""
+def update_rates(battle: str, target: str, updates: int = 12) -> tuple[float, float]:
+    """With that target and with the greedy one, on episodes of random play."""
     from marl_algo_qmix import EpisodeReplay, Qmix, QmixSettings
 
     env, rng = make_env("battle", 32, {"map": battle}), np.random.default_rng(0)
@@ -83,18 +82,17 @@ def update_rate(battle: str, target: str, updates: int = 12) -> float:
         step = env.step(actions)
         buffer.add(as_transition(table, actions, step))
         table = step.observation
-    settings: dict[str, Any] = {"target": target}
-    learner, times = Qmix(structure(QmixSettings, settings, ""), context, buffer), []
-    for _ in range(updates + 2):
-        learner.learn()
-        times.append(time.perf_counter())
-    return updates / (times[-1] - times[1])
+    settings = (structure(QmixSettings, {"target": name}, "") for name in (target, "greedy"))
+    learners = [Qmix(own, context, buffer) for own in settings]
+    seconds = [[timeit(own.learn, number=1) for own in learners] for _ in range(updates + 2)]
+    ours, plain = 1 / np.median(seconds[2:], axis=0)
+    return ours, plain
 
 
-def contests(python: str) -> Iterator[Contest]:
+def contests(python: str) -> Iterator[Contest | Duel]:
     for group in (_control, _routing, _teams):
         yield from group(python)
     for form, target in _TARGETS.items():
         for battle in ("3m", "8m", "2c_vs_64zg"):
-            ours, plain = (partial(update_rate, battle, name) for name in (target, "greedy"))
-            yield Contest(f"`qsim`, {form}, on `{battle}`, updates", ours, "`qmix`", plain)
+            job = f"`qsim`, {form}, on `{battle}`, updates"
+            yield Duel(job, "`qmix`", partial(update_rates, battle, target))

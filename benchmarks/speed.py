@@ -8,26 +8,19 @@ from statistics import median
 
 import env_speeds
 import learner_speeds
-from timing import Contest, apart
+from timing import Contest, Duel
 
 
-def row(contest: Contest, rounds: int) -> str:
-    ours, theirs, floors, memory = [], [], [], 0.0
-    for _ in range(rounds):
-        rate, peak = apart(contest.ours)
-        ours.append(rate)
-        if contest.floor:
-            floors.append(apart(contest.floor)[0])
-        theirs.append(apart(contest.theirs)[0])
-        memory = max(memory, peak)
+def row(contest: Contest | Duel, rounds: int) -> str:
+    ours, theirs, memory, floors = zip(*(contest.play() for _ in range(rounds)), strict=True)
     ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
     cells = (
         contest.job,
         f"{median(ours):,.0f}",
         f"{contest.rival}: {median(theirs):,.0f}",
         f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-        f"{median(floors):,.0f}" if floors else "",
-        f"{memory:.2f}",
+        f"{median(floors):,.0f}" if all(floors) else "",
+        f"{max(memory):.2f}",
     )
     return f"| {' | '.join(cells)} |"
 
@@ -39,6 +32,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", default=[""], help="jobs whose names hold a word")
     arguments = parser.parse_args()
     print(f"| Per second | Ours | Against | Ratio (range) | Floor | Peak GB |\n{'|---' * 6}|")
-    for contest in (*learner_speeds.contests(arguments.peer_python), *env_speeds.contests()):
+    learners = learner_speeds.contests(arguments.peer_python)
+    contests: list[Contest | Duel] = [*learners, *env_speeds.contests()]
+    for contest in contests:
         if any(word in contest.job for word in arguments.only):
             print(row(contest, arguments.rounds), flush=True)

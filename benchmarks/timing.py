@@ -23,6 +23,13 @@ _PRODUCTS = ("::mm", "::addmm", "::bmm", "::baddbmm", "::_linear_pointwise", "_f
 Rate = Callable[[], float]
 
 
+class Round(NamedTuple):
+    ours: float
+    theirs: float
+    memory: float
+    floor: float | None = None
+
+
 class Contest(NamedTuple):
     """Each rate is of the same work, per second."""
 
@@ -31,6 +38,23 @@ class Contest(NamedTuple):
     rival: str
     theirs: Rate
     floor: Rate | None = None  # if only the matrix products, or the sparse solve, took time
+
+    def play(self) -> Round:
+        ours, memory = apart(self.ours)
+        floor = apart(self.floor)[0] if self.floor else None
+        return Round(ours, apart(self.theirs)[0], memory, floor)
+
+
+class Duel(NamedTuple):
+    """Both take turns within one process, so that a machine's drift hits them alike."""
+
+    job: str
+    rival: str
+    rates: Callable[[], tuple[float, float]]
+
+    def play(self) -> Round:
+        (ours, theirs), memory = apart(self.rates)
+        return Round(ours, theirs, memory)
 
 
 def output_of(*command: object) -> str:
