@@ -14,7 +14,7 @@ from marl_core import Array, Observation, Transition
 
 
 class Decisions(NamedTuple):
-    """Some of those of some groups of rollouts. Each array is [groups, count, ...]."""
+    """A piece of the history, for a run of groups. Each array is [groups, count, ...]."""
 
     groups: slice
     features: Array
