@@ -2,12 +2,11 @@
 
 import pytest
 import torch
+from learner_toys import last_toy
 from second_device import DEVICE, second_device
 
 import marl_core
 from marl_core.discovery import Registry
-from marl_core.needs import needs_of
-from marl_core.testing import ToyEnv, toys_for
 
 CASES = [
     pytest.param(component, settings, id=component.name)
@@ -35,9 +34,8 @@ def test_the_stand_in_refuses_what_a_gpu_would():
 @pytest.mark.filterwarnings("ignore:.*meta parameter")
 @pytest.mark.parametrize(("component", "settings"), CASES)
 def test_a_learner_trains_resumes_and_acts_on_another_device(tmp_path, component, settings):
-    cls = component.load()
-    env = {"name": ToyEnv, **getattr(cls, "check_envs", toys_for(needs_of(cls)))[-1]}
-    toy, learner = env.pop("name"), {**settings, "name": component.name}
+    toy, env = last_toy(component.load())
+    learner = {**settings, "name": component.name}
     config = {"env": env, "learner": learner, "steps": 40, "copies": 4, "eval": {"episodes": 1}}
     with second_device():
         marl_core.run(config, env=toy, device=DEVICE, out=tmp_path, progress=False)

@@ -7,11 +7,10 @@ from functools import partial
 
 import pytest
 from core_samples import outcome
+from learner_toys import last_toy
 
 import marl_core
 from marl_core.discovery import Registry
-from marl_core.needs import needs_of
-from marl_core.testing import ToyEnv, toys_for
 
 # Each child is forked from one clean process, which has spent the seconds that torch takes to load.
 CHILDREN = multiprocessing.get_context("forkserver")
@@ -40,8 +39,7 @@ def kill(work, when):
 @pytest.mark.parametrize("component", Registry().of_kind("learner"), ids=lambda c: c.name)
 def test_a_killed_run_ends_like_an_unbroken_one(tmp_path, component):
     cls = component.load()
-    env = {"name": ToyEnv, **getattr(cls, "check_envs", toys_for(needs_of(cls)))[-1]}
-    toy = env.pop("name")
+    toy, env = last_toy(cls)
     config = {
         "steps": 400,
         "copies": 2,

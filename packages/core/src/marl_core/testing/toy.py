@@ -119,7 +119,7 @@ class ToyEnv:
             running=np.array([game["running"]]),
             mask=cues > cues.min(axis=1, keepdims=True) if self.spec.masked else None,
             shared=dict.fromkeys(self._settings.shared, cues.mean(axis=0, keepdims=True)),
-            edges=np.column_stack([rows, (rows - 1) % len(rows)]) if edges else None,
+            edges=np.column_stack([rows, np.roll(rows, 1)]) if edges else None,
             edge_features=cues[:, :1] if edges else None,
         )
 
