@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# Tests run in parallel, and a learner that a test builds itself leaves torch's threads alone.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True, scope="session")

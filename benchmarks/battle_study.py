@@ -25,6 +25,7 @@ STUDIES: dict[str, tuple[str, int, dict[str, Any]]] = {
     "3m-forms": ("3m", 300_000, FORMS),
     "3m-mappo": ("3m", 200_000, {"mappo": {"name": "mappo"}}),
     "8m": ("8m", 160_000, PAIR),
+    "8m-mappo": ("8m", 200_000, {"mappo": {"name": "mappo"}}),
     "8m-one-step": ("8m", 160_000, ONE_STEP),
     "2c": ("2c_vs_64zg", 200_000, PAIR),
 }

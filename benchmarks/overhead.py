@@ -50,8 +50,8 @@ def shares(settings: Mapping[str, Any]) -> tuple[float, dict[str, float]]:
 
         return call
 
-    def watched(self: Any, registry: Any, parts: Any, path: Any) -> None:
-        build(self, registry, parts, path)
+    def watched(self: Any, registry: Any, parts: Any) -> None:
+        build(self, registry, parts)
         calls = [("environment", parts.env, name) for name in ("step", "reset")]
         calls += [("environment", shaper, "shape") for shaper in parts.shapers]
         calls += [("learner", parts.learner, name) for name in ("act", "observe", "update")]

@@ -1,6 +1,7 @@
 """A stand-in for a GPU: tensors that say they are on "meta", and hold their values on the CPU.
 
-Like a GPU's, they can't meet the CPU's in an operation, or be read by NumPy. It shows that code
+Like a GPU's, they can't meet the CPU's in an operation, or be read by NumPy. Like Apple's, they
+can't be float64. It shows that code
 puts everything where it is told, and nothing about a GPU's own kernels.
 """
 
@@ -43,12 +44,21 @@ def compute(operation, args, kwargs):
         local = [x for x in local if x.is_floating_point()]  # indices may come from the CPU
     if remote and local and family not in TRANSFERS:
         raise RuntimeError(f"{operation} was given tensors on two devices")
+    if (
+        remote
+        and family is aten.copy_
+        and isinstance(args[0], Remote)
+        and args[1].dtype == torch.float64
+    ):
+        raise TypeError("a float64 tensor was copied to the device")
     plain, options = tree_map_only(Remote, lambda x: x.held, (args, kwargs))
     if device := options.get("device"):
         remote, options["device"] = device.type == DEVICE, torch.device("cpu")
     result = operation(*plain, **options)
     if not remote or (family is aten.copy_ and not isinstance(args[0], Remote)):
         return result
+    if any(getattr(x, "dtype", None) == torch.float64 for x in tree_leaves(result)):
+        raise TypeError(f"{operation} made a float64 tensor on the device")
     result = tree_map_only(torch.Tensor, Remote, result)
     if result is None:
         return None

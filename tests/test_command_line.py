@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -81,17 +82,56 @@ def test_a_folder_never_imports_a_module_by_itself(tmp_path):
     )
     assert trained.returncode == 0
     marker.unlink()
+    (tmp_path / "sweep.toml").write_text("preset = 'a/config.toml'\n[sweep]\nseed = [0]")
     for arguments in (
         ["eval", "a"],
         ["eval", "a/best.safetensors"],
         ["resume", "a"],
         ["run", "--init-from", "a"],
+        ["run", "a/config.toml"],
+        ["sweep", "sweep.toml", "--out", "b"],
     ):
         refused = call(tmp_path, *arguments)
         assert (refused.returncode, marker.exists()) == (2, False)
         assert f"--env {name}" in refused.stderr
     advice = shlex.split(trained.stdout.splitlines()[-1])
     assert call(tmp_path, *advice[1:]).returncode == 0
+    assert call(tmp_path, "run", "a/config.toml", "--env", name).returncode == 0
+    shutil.copy(tmp_path / "a/config.toml", tmp_path / "mine.toml")
+    assert call(tmp_path, "run", "mine.toml").returncode == 0
+
+
+def test_a_report_runs_no_file_of_the_folder_and_prints_no_error(tmp_path, monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER"):
+        monkeypatch.delenv(name, raising=False)
+    env = "pettingzoo:mpe2.simple_spread_v4"
+    marl_core.run(env=env, learner="ppo", steps=1, out=tmp_path, progress=False)
+    for module in ("olefile", "defusedxml", "mpe2", "yaml"):
+        (tmp_path / f"{module}.py").write_text("open('imported', 'w')")
+    done = call(tmp_path, "report", ".")
+    assert (done.returncode, done.stderr, (tmp_path / "imported").exists()) == (0, "", False)
+    assert "Trained policy" in (tmp_path / "report.html").read_text()
+
+
+def test_an_own_module_finds_its_neighbours_and_no_library_does(tmp_path):
+    (tmp_path / "olefile.py").write_text("open('imported', 'w')")
+    (tmp_path / "names.py").write_text("import gymnasium\ngymnasium.register('Own-v0', 'task:Own')")
+    (tmp_path / "pay.py").write_text("PAY = 7.0")
+    (tmp_path / "task.py").write_text(
+        "from gymnasium.envs.classic_control import CartPoleEnv\n"
+        "class Own(CartPoleEnv):\n"
+        "    def step(self, action):\n"
+        "        import pay\n"
+        "        return super().step(action)[0], pay.PAY, True, False, {}\n"
+    )
+    options = ["--env", "gym:names:Own-v0", "--record", "film", "--json"]
+    assert json.loads(call(tmp_path, "eval", "random", *options).stdout)["metrics"]["return"] == 7
+    assert not (tmp_path / "imported").exists()
+
+
+def test_a_shaper_that_the_automatic_wrapper_rules_out_names_that_wrapper():
+    with pytest.raises(marl_core.UsageError, match=r"wrapper 'joint'.*takes away.*maddpg"):
+        marl_core.run(env="wireless", learner="sac", shapers=["coopetition"])
 
 
 def test_a_pair_that_does_not_fit_is_refused_without_a_traceback(tmp_path):

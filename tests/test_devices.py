@@ -28,6 +28,8 @@ def test_the_stand_in_refuses_what_a_gpu_would():
             there + torch.ones(2)
         with pytest.raises((RuntimeError, TypeError), match="numpy"):
             there.numpy()
+        with pytest.raises(TypeError, match="float64"):
+            torch.ones(2).double().to(DEVICE)
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import marl_core
+from marl_core.cli import main
 from marl_experiments.grid import expand
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -51,3 +52,17 @@ def test_the_example_sweeps_and_table_are_valid(tmp_path):
     assert len(expand(examples / "battles.toml")) == 8
     table = {"similarity_table": str(examples / "similarity.csv")}
     assert marl_core.make_env("wireless", 1, table).file_digest
+
+
+def test_the_manuals_inline_commands_run():
+    """Those in running text that are whole, and only show something."""
+    pages = [*DOCS.glob("*.md"), *DOCS.parent.glob("packages/*/README.md")]
+    text = " ".join(" ".join(page.read_text(encoding="utf-8").split()) for page in pages)
+    commands = set(re.findall(r"`marl-core ((?:describe|list)[a-z: -]*)`", text))
+    assert {"describe afem", "describe wireless"} <= commands
+    assert [command for command in commands if main(command.split())] == []
+
+
+@pytest.mark.parametrize("name", sorted({c["name"] for c in marl_core.list_components("env")}))
+def test_an_environment_is_described_even_if_a_command_has_its_name(name):
+    assert marl_core.describe(name)["kind"] == "env"

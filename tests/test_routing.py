@@ -8,6 +8,7 @@ import pytest
 from core_samples import outcome
 
 import marl_core
+from marl_core.cli import main
 from marl_core.discovery import Registry
 from marl_env_cvrp import read_instance, solve_files
 
@@ -60,3 +61,21 @@ def test_the_shipped_policy_is_within_six_per_cent_on_the_public_files():
     usable = [p for p, i in instances.items() if i.coordinates is not None and i.customers <= 200]
     assert len(usable) == 10
     assert statistics.fmean(solved.gap for solved in solve_files(usable, seconds=0)) < 0.06
+
+
+def test_a_size_that_is_given_replaces_the_policys_range_of_sizes(tmp_path, capsys):
+    sizes = set()
+    evaluation = marl_core.evaluate(
+        "pomo-cvrp",
+        settings={"env.customers": 25, "env.starts": 2},
+        watch=lambda env: sizes.add(env.instance(len(sizes)).customers),
+    )
+    assert sizes == {25}
+    assert evaluation.inherited == {"env.generator": "varied", "env.repeats": 8}
+    assert main(["eval", "pomo-cvrp", "--episodes", "1", "--set", "env.starts=2"]) == 0
+    assert "env.min_customers=15" in capsys.readouterr().out
+
+    settings = {"env.customers": 25, "env.starts": 2, "eval.episodes": 1}
+    marl_core.run(init_from="pomo-cvrp", steps=1, settings=settings, out=tmp_path, progress=False)
+    config = marl_core.read_run(tmp_path).config
+    assert ("min_customers" in config["env"], config["eval"]["env"]) == (False, {"repeats": 8})

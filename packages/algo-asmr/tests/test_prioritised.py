@@ -1,17 +1,20 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from marl_algo_asmr import PrioritisedReplay
-from marl_core import Context, as_transition, make_env, random_actions
+from marl_algo_asmr.priorities import PriorityTree
+from marl_core import Context, archive, as_transition, make_env, random_actions
 from marl_core.testing import ToyEnv
 
 FORM = {"actions": "discrete", "edges": True}
 
 
-def replay(steps, **settings):
+def replay(steps, **values):
     env = make_env(ToyEnv, 1, FORM)
     buffer = PrioritisedReplay(
-        PrioritisedReplay.Settings(**settings), Context(spec=env.spec, steps=4)
+        PrioritisedReplay.Settings(**values), Context(spec=env.spec, steps=4)
     )
     for seed in range(steps):
         table = env.reset({0: seed})
@@ -33,3 +36,24 @@ def test_the_oldest_steps_give_way_and_late_feedback_is_ignored():
     buffer.prioritise(np.array([2]), np.array([1e9]))
     assert np.bincount(buffer.sample(200).keys)[3:] == pytest.approx([100, 100], abs=30)
     assert 1 < len(replay(50, megabytes=0.001)) < 15
+
+
+def test_its_state_has_as_many_arrays_however_many_steps_it_holds():
+    few, many = (archive.flatten(replay(steps).state())[1] for steps in (2, 200))
+    assert few.keys() == many.keys()
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.integers(1, 10_000), st.integers(0, 99))
+def test_the_tree_draws_in_proportion_and_knows_its_maximum(slots, seed):
+    rng, tree, plain = np.random.default_rng(seed), PriorityTree(slots), np.zeros(slots)
+    for count in (30, 3, 30):
+        some = rng.permutation(slots)[:count]
+        plain[some] = tree[some] = rng.random(len(some))
+    if slots > 1:
+        top = np.array([plain.argmax()])
+        plain[top] = tree[top] = 0.0
+    shares = np.bincount(tree.draw(20_000, rng), minlength=slots) / 20_000
+    assert tree.max() == plain.max()
+    assert not shares[plain == 0].any()
+    assert shares == pytest.approx(plain / plain.sum(), abs=0.015)

@@ -10,3 +10,10 @@ def test_actions_convert_between_units():
     scale = ActionScale(EnvSpec(observation=space, action=space))
     assert scale.to_env(np.float32([[-1, 0.5, 0.3]])).tolist() == [[0, 0, 5]]
     assert scale.to_unit(np.float32([[0, 0, 5]])).tolist() == [[-1, 0.5, 0]]
+
+
+def test_unbounded_dimensions_keep_their_units():
+    space = Box(np.float32([-np.inf, 3, -np.inf, -5]), np.float32([np.inf, np.inf, 0, np.inf]))
+    scale = ActionScale(EnvSpec(observation=space, action=space))
+    actions = scale.to_env(np.float32([[0, 0, 0, 0], [-7, -7, 7, 7]]))
+    assert actions.tolist() == [[0, 4, -1, 0], [-7, 3, 0, 7]]

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from marl_algo_common import Replay, Ring
-from marl_algo_common.memory import _control_group_limits
 from marl_algo_common.replay import step_bytes
 from marl_core import Context, UsageError, as_transition, make_env, random_actions
 from marl_core.testing import ToyEnv
@@ -52,11 +51,3 @@ def test_a_buffer_too_large_for_memory_is_refused():
 def test_edges_are_refused_and_not_dropped():
     graph = make_env(ToyEnv, 1, {"edges": True}).spec
     assert Replay.needs.unmet_by(graph) == ["agents without edges between them"]
-
-
-def test_limits_of_enclosing_control_groups_count(tmp_path):
-    (tmp_path / "job/step").mkdir(parents=True)
-    (tmp_path / "job/step/memory.max").write_text("max\n")
-    (tmp_path / "job/memory.max").write_text("4000\n")
-    (tmp_path / "cgroup").write_text("0::/job/step\n")
-    assert _control_group_limits(tmp_path / "cgroup", tmp_path) == [4000]

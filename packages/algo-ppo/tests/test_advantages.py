@@ -1,3 +1,4 @@
+import attrs
 import numpy as np
 import pytest
 
@@ -122,3 +123,35 @@ def test_a_pass_draws_each_running_step_once_and_adding_starts_anew():
         assert sorted(np.concatenate(batches)) == list(range(7))
     buffer.add(SPLITTING[1])
     assert len(buffer) == 1
+
+
+def with_living(transition, before, after):
+    return attrs.evolve(
+        transition,
+        observation=attrs.evolve(transition.observation, active=np.array(before, bool)),
+        next_observation=attrs.evolve(transition.next_observation, active=np.array(after, bool)),
+    )
+
+
+def test_a_team_is_not_paid_for_losing_members():
+    def first_advantage(rewards):
+        living, zeros = np.array(rewards) > 0, [0, 0, 0]
+        rollout = [
+            with_living(step(zeros, zeros, zeros), [1, 1, 1], living),
+            with_living(step(rewards, zeros, zeros, terminated=[True]), living, living),
+        ]
+        return estimate(rollout, discount=1, trace_decay=1, global_weight=1)[0][:3]
+
+    assert first_advantage([4, 4, 4]) == first_advantage([12, 0, 0]) == [4, 4, 4]
+    assert first_advantage([6, 0, 0]) == [2, 2, 2]
+
+
+def test_a_late_reward_goes_to_its_agents_last_action_discounted():
+    zeros = [0, 0]
+    rollout = [
+        with_living(step([0, 1], zeros, zeros), [1, 1], [1, 0]),
+        with_living(step([0, 2], zeros, zeros), [1, 0], [1, 0]),
+        with_living(step([0, 8], zeros, zeros, terminated=[True]), [1, 0], [0, 0]),
+        with_living(step([0, 100], zeros, zeros), [1, 0], [1, 1]),  # in another episode
+    ]
+    assert estimate(rollout, discount=0.5, trace_decay=0)[1] == [0, 1 + 1 + 2, 0, 0, 0, 0, 0, 0]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from marl_algo_qmix.losses import mixed, td_loss, td_targets
+from marl_algo_qmix.losses import late_rewards, mixed, td_loss, td_targets
 
 REWARD, NEXT = np.array([[1.0], [2], [3], [4]]), np.array([[10.0], [20], [30], [40]])
 DIED, LENGTHS = np.array([False, True, False, False]), np.array([2, 2])
@@ -26,3 +26,12 @@ def test_the_mixture_on_worked_numbers():
 
 def test_the_loss_on_worked_numbers():
     assert td_loss(torch.tensor([[1.0], [-3]]), torch.tensor([2.0, 1])).item() == 5.5
+
+
+def test_a_late_reward_goes_to_its_agents_last_action_within_its_episode():
+    reward, active = (
+        np.float32([[1], [2], [8], [100], [5]]),
+        np.array([[1], [0], [0], [0], [1]], bool),
+    )
+    credited = late_rewards(reward, active, np.array([3, 2]), discount=0.5)
+    assert credited.ravel().tolist() == [1 + 2, 0, 0, 0, 0]

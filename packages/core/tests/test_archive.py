@@ -62,3 +62,23 @@ def test_a_full_disk_keeps_the_previous_file(path, monkeypatch):
         archive.write_state(path, "policy", {})
     np.testing.assert_equal(archive.read_state(path, "policy"), STATE)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_state_of_very_many_arrays_keeps_a_small_header(path):
+    steps = [{"x": np.full((2, n % 3), n), "done": np.array(n % 2 == 0)} for n in range(30_000)]
+    state = {"config": {"steps": 5}, "steps": steps, "large": np.arange(200_000.0)}
+    archive.write_state(path, "policy", state)
+    assert int.from_bytes(path.read_bytes()[:8], "little") < 1_000
+    assert archive.checksum(archive.read_state(path, "policy")) == archive.checksum(state)
+    assert archive.read_header(path, "policy")["state"]["config"] == {"steps": 5}
+
+
+def test_of_two_writers_of_a_new_file_the_slower_is_refused(tmp_path):
+    def write(text, meanwhile=lambda: None):
+        with archive.creating(tmp_path / "out") as draft:
+            draft.write_text(text)
+            meanwhile()
+
+    with pytest.raises(UsageError, match="appeared while this command worked"):
+        write("slow", meanwhile=lambda: write("quick"))
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out", "quick")]

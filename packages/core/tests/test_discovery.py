@@ -1,4 +1,8 @@
+import json
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from core_samples import CLASSES, metrics, outcome, train
@@ -24,6 +28,10 @@ def names(kind):
         "raise SystemExit(3)",
         "@hookimpl\ndef marl_components():\n    return 1 / 0",
         "@hookimpl\ndef marl_components():\n    return ['not a component']",
+        "@hookimpl\ndef marl_components():\n    return [Component('env', None, 'x:y', '')]",
+        "@hookimpl\ndef marl_components():\n    return [Component(None, 'a', 'x:y', '')]",
+        "@hookimpl\ndef marl_components():\n    return [Component('env', 'a', 'x:y', 3)]",
+        "@hookimpl\ndef marl_components():\n    return [Component('env', 'a:', 'x:y', '', 'a:b')]",
         "@hookimpl\ndef marl_metrics(wrong_argument): ...",
         "@hookimpl\ndef marl_no_such_hook(): ...",
     ],
@@ -113,3 +121,93 @@ def test_hooks_observe_a_run_and_one_that_fails_is_dropped(install, tmp_path, ca
     assert sys.modules["watcher"].seen == [("started", 0), 0, 40, 80, 100, "finished"]
     assert [line.get("probe/rows") for line in metrics(tmp_path / "run")] == [2, None, None, 2]
     assert [message.split()[2] for message in caplog.messages] == ["confused", "faulty"]
+
+
+def test_hooks_that_exit_or_give_nonsense_are_dropped(install, tmp_path, caplog):
+    install("quitter", "@hookimpl\ndef marl_metrics(): raise SystemExit(0)")
+    install("wordy", "@hookimpl\ndef marl_charts(): return 'A title'")
+    assert train(tmp_path / "run").status == "finished"
+    assert all(isinstance(chart, marl_core.Chart) for chart in marl_core.list_charts())
+    assert [message.split()[2] for message in caplog.messages] == ["quitter", "wordy"]
+
+
+@pytest.mark.parametrize("target", ["exiting:X", "odd:Exiting", "odd:Crashing", "odd:Needy"])
+@pytest.mark.parametrize("kind", ["env", "learner"])
+def test_a_broken_component_leaves_the_others_described_and_paired(install, samples, kind, target):
+    classes = """
+    class Exiting:
+        def __init__(self, *arguments): raise SystemExit(0)
+    class Crashing:
+        defaults = 3
+        def __init__(self, *arguments): raise KeyError
+    class Needy(Crashing):
+        needs = "text"
+    """
+    install("odd", OFFERS.format(kind=kind, name="odd", target=target) + classes)
+    (Path(sys.path[0]) / "exiting.py").write_text("raise SystemExit(0)")
+    assert "reinforce" in marl_core.describe("toy")["pairs_with"]["learner"]
+    pairs = marl_core.matrix(["toy"] if kind == "learner" else ())
+    assert any(p["fits"] for p in pairs if (p["env"], p["learner"]) == ("toy", "reinforce"))
+
+
+NOISY = """
+    import atexit, ctypes, os
+    from marl_core.testing import ToyEnv
+
+    def chatter(*arguments):
+        print("from Python")
+        ctypes.CDLL(None).printf(b"from C")
+        os.system("echo from a child")
+
+    class Noisy(ToyEnv):
+        def reset(self, seeds):
+            chatter()
+            return super().reset(seeds)
+
+    def own(*, json: bool = False):
+        print("[1]")
+
+    chatter()
+    atexit.register(chatter)
+
+    @hookimpl
+    def marl_components():
+        return [Component("env", "noisy", Noisy, ""), Component("command", "own", own, "")]
+"""
+
+
+@pytest.mark.parametrize("command", ["list", "eval random --env noisy --episodes 1", "own"])
+def test_nothing_that_a_plugin_prints_reaches_the_json(install, tmp_path, command):
+    install("noisy", NOISY)
+    program = Path(sys.executable).with_name("marl-core")
+    done = subprocess.run(
+        [program, *command.split(), "--json"],
+        env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
+        capture_output=True,
+        text=True,
+    )
+    assert json.loads(done.stdout)
+    assert all(f"from {source}" in done.stderr for source in ("Python", "C", "a child"))
+
+
+class Watcher:
+    steps = []
+
+    @marl_core.hookimpl
+    def marl_metrics(self, line):
+        self.steps.append(line["step"])
+
+
+@pytest.mark.parametrize("given", [Watcher, Watcher()])
+def test_hooks_given_from_python_are_called(tmp_path, given):
+    Watcher.steps.clear()
+    train(tmp_path, steps=100, components=[given])
+    assert Watcher.steps == [0, 40, 80, 100]
+
+
+def test_a_hook_without_its_decorator_is_refused(tmp_path):
+    class Forgetful:
+        def marl_metrics(self, line): ...
+
+    with pytest.raises(UsageError, match="marl_metrics lacks the decorator"):
+        train(tmp_path, components=[Forgetful])

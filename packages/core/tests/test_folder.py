@@ -19,7 +19,7 @@ from core_samples import (
 )
 
 import marl_core
-from marl_core import Interrupted, UsageError, folder
+from marl_core import Interrupted, UsageError
 
 RUN = {
     "steps": 12,
@@ -158,8 +158,8 @@ DAMAGE = {
     ).unlink(),
     "run.json is damaged": edit("run.json", lambda data: data[:20]),
     "run.json is damaged: it is missing": lambda path: (path / "run.json").unlink(),
-    "format 2, which is newer": edit(
-        "run.json", lambda data: data.replace(b'"format": 1', b'"format": 2')
+    "format 9, which is newer": edit(
+        "run.json", lambda data: data.replace(b'"format": 2', b'"format": 9')
     ),
     "metrics.jsonl is damaged": edit("metrics.jsonl", lambda data: data[:-30]),
     r"was changed after the run began \(learner\)": edit(
@@ -193,7 +193,7 @@ def test_resuming_a_finished_run_only_mends_its_policies(tmp_path):
 
 def test_a_second_process_is_kept_out(tmp_path):
     train(tmp_path)
-    with folder.locked(tmp_path), pytest.raises(UsageError, match="Another process"):
+    with marl_core.claimed(tmp_path), pytest.raises(UsageError, match="Another process"):
         resume(tmp_path)
 
 

@@ -1,4 +1,5 @@
 import json
+import sys
 import tomllib
 from itertools import pairwise
 
@@ -18,6 +19,7 @@ from core_samples import (
     resume,
     train,
 )
+from gymnasium.spaces import Discrete
 
 import marl_core
 from marl_core import Needs, NonFiniteError, UsageError
@@ -44,7 +46,7 @@ def test_a_run_learns_and_fills_its_folder(tmp_path):
     assert list(quality) == [*range(0, 1001, 100), 1050]
     assert quality[0] < 0.7 < 0.85 < quality[1050] == result.evaluation["quality"]
     summary = json.loads((tmp_path / "run.json").read_text())
-    assert (summary["format"], summary["status"], summary["step"]) == (1, "finished", 1050)
+    assert (summary["format"], summary["status"], summary["step"]) == (2, "finished", 1050)
     assert summary["versions"]["numpy"] == np.__version__
 
 
@@ -251,3 +253,33 @@ def test_a_used_folder_is_never_written_to(tmp_path):
             train(folder)
         assert contents(folder) == before
     assert resume(tmp_path / "run").step == 300
+
+
+@pytest.mark.parametrize("moment", ["__init__", "step"])
+def test_a_components_exit_is_a_failure(tmp_path, moment):
+    quitting = type("Quitting", (ToyEnv,), {moment: lambda *arguments: sys.exit(0)})
+    with pytest.raises(RuntimeError, match=r"called sys.exit\(0\)"):
+        train(tmp_path, env=quitting)
+    with pytest.raises(RuntimeError, match=r"called sys.exit\(0\)"):
+        marl_core.evaluate("random", env=quitting)
+    assert moment == "__init__" or marl_core.read_run(tmp_path).result.status == "failed"
+
+
+def test_a_policy_that_never_changed_is_said_to_have_learned_nothing(tmp_path, caplog):
+    assert train(tmp_path / "a").learned
+    assert not caplog.messages
+    train(tmp_path / "b", settings={"learner.rate": 0})
+    result = resume(tmp_path / "b", steps=310)
+    assert result.learned is False
+    assert result.notices == caplog.messages[-1:]
+    assert "learned nothing" in result.notices[0]
+
+
+def test_an_action_space_with_a_start_is_refused(tmp_path):
+    class Shifted(ToyEnv):
+        def __init__(self, settings, copies):
+            super().__init__(settings, copies)
+            self.spec = attrs.evolve(self.spec, action=Discrete(3, start=1))
+
+    with pytest.raises(UsageError, match="an index from 0"):
+        marl_core.make_env(Shifted)

@@ -64,3 +64,10 @@ def test_the_cache_is_used_keyed_by_content_and_mended(tmp_path, monkeypatch):
     assert Reference.of(attrs.evolve(problem, load=Load()), 3, cache=True).samples[:, 3].all()
     path.write_bytes(path.read_bytes()[:100])
     np.testing.assert_array_equal(Reference.of(problem, 3, cache=True).samples, expected)
+    content = path.read_bytes()
+    for index in (*range(0, 200, 9), *range(-90, -1, 5)):
+        path.write_bytes(content[:index] + bytes([content[index] ^ 9]) + content[index + 1 :])
+        np.testing.assert_array_equal(Reference.of(problem, 3, cache=True).samples, expected)
+    for arrays in ({"fields": np.zeros((3, 1))}, {"other": np.zeros(3)}):
+        np.savez(path, **arrays)
+        np.testing.assert_array_equal(Reference.of(problem, 3, cache=True).samples, expected)

@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skfem
-from afem_samples import measures
+from afem_samples import measures, save
 
-from marl_env_afem import refine_file
+from marl_core import UsageError
+from marl_env_afem import refine_file, refining
 from marl_env_afem.mesh_reading import read_mesh
 
 
@@ -27,3 +28,12 @@ def test_public_meshes(tmp_path, name):
             for m in (before, after)
         ]
         assert lengths[0] == pytest.approx(lengths[1])
+
+
+def test_an_output_that_appears_meanwhile_is_kept(tmp_path, monkeypatch):
+    out, adapt = tmp_path / "out.vtu", refining.adapt
+    monkeypatch.setattr(refining, "adapt", lambda *task: out.write_text("theirs") and adapt(*task))
+    save(tmp_path / "in.msh")
+    with pytest.raises(UsageError, match="appeared while"):
+        refining.refine_file(tmp_path / "in.msh", 100, out, policy="residual-dorfler")
+    assert out.read_text() == "theirs"

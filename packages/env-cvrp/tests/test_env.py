@@ -96,7 +96,7 @@ def test_the_metrics_are_of_the_best_and_the_mean_rollout():
         ({"route_limit": 2.0}, "at least 2.829"),
         ({"generator": "varied", "capacity": 50}, "uniform instances"),
         ({"customers": 5001}, "5000"),
-        ({"customers": 5000}, "8 GB"),
+        ({"customers": 5000, "repeats": 4096}, "GB of memory"),
         ({"files": "nowhere"}, "no .vrp files"),
     ],
 )

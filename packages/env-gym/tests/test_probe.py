@@ -1,6 +1,4 @@
-import pytest
-
-from marl_core import UsageError
+import numpy as np
 
 
 def test_a_task_that_remembers_is_rebuilt_for_each_episode(echo, caplog):
@@ -10,9 +8,14 @@ def test_a_task_that_remembers_is_rebuilt_for_each_episode(echo, caplog):
     assert not caplog.messages
 
 
-def test_an_unseeded_task_is_announced_and_never_restored_wrongly(echo, caplog):
-    env = echo(flaw="unseeded")
+def test_an_unseeded_task_is_announced_and_its_restored_episodes_are_cut_off(echo, caplog):
+    env, twin = echo(flaw="unseeded"), echo(flaw="unseeded")
     assert "can't be repeated" in caplog.text
-    env.reset({0: 1})
-    with pytest.raises(UsageError, match="did not reach the saved observation"):
-        echo(flaw="unseeded").restore(env.state())
+    seen = env.reset({0: 1}).features
+    twin.restore(env.state())
+    env.restore(twin.state())  # saved again before its next step
+    assert env.lost_copies == [0]
+    step = env.step(np.array([0]))
+    assert (step.truncated[0], step.reward[0], step.observation.features) == (True, 0, seen)
+    env.reset({0: 2})
+    assert (env.lost_copies, env.step(np.array([0])).reward[0]) == ([], 1)

@@ -11,8 +11,8 @@ from marl_algo_ace import causal, resets
 from marl_algo_ace.config import AceSettings
 from marl_algo_ace.networks import sizes
 from marl_algo_ace.sac import QUICK, Sac
-from marl_algo_common import Ring, require_memory
-from marl_core import Buffer, Context, Stats, Transition, UsageError
+from marl_algo_common import Ring
+from marl_core import Buffer, Context, Stats, Transition, UsageError, require_memory
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,6 @@
 
 import copy
 import logging
-from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +19,7 @@ from marl_algo_common import (
     Saved,
     module_state,
     prepare_torch,
-    require_memory,
+    require_update,
     restore_module,
     soft_update,
 )
@@ -76,10 +75,15 @@ class Sac(Saved):
         },
     )
 
+    # With slow targets, the actor settles on the quick reward before the later one shows.
+    check_bootstrap: ClassVar[dict[str, Any]] = {
+        "learner.target_rate": 0.2,
+        "learner.warmup_steps": 100,
+    }
+
     def __init__(self, settings: SacSettings, context: Context, buffer: Buffer) -> None:
         self._settings, self._spec, self._buffer = settings, context.spec, buffer
         self._device = prepare_torch(context)
-        _require_room(settings, context)
         if context.steps <= settings.warmup_steps:
             log.warning(
                 "Learning starts only after step %d, learner.warmup_steps.", settings.warmup_steps
@@ -88,6 +92,7 @@ class Sac(Saved):
         self._scale = ActionScale(context.spec)
         self._rng = np.random.default_rng(context.seed)
         self._networks = Networks(settings, context.spec, context.seed).to(self._device)
+        require_update(self._networks, settings.batch_size, "learner.hidden or learner.batch_size")
         self._target = copy.deepcopy(self._networks.critic).requires_grad_(False)
         self._target_parameters: list[Tensor] = list(self._target.parameters())
         self._critic_optimiser = Adam(self._networks.critic.parameters(), settings.learning_rate)
@@ -171,6 +176,9 @@ class Sac(Saved):
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
+    def why_untrained(self) -> str | None:
+        return self._pace.why_untrained(self._settings.actor_interval)
+
     def policy(self) -> SacPolicy:
         return SacPolicy(copy.deepcopy(self._networks), self._spec)
 
@@ -193,14 +201,3 @@ class Sac(Saved):
         networks = Networks(settings, context.spec, context.seed).to(prepare_torch(context))
         restore_module(networks, state)
         return SacPolicy(networks, context.spec)
-
-
-def _require_room(settings: SacSettings, context: Context) -> None:
-    """Roughly: three networks with gradients and moments, and their activations on a batch."""
-    widths = (sum(sizes(context.spec)), *settings.hidden)
-    weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
-    require_memory(
-        4 * (14 * weights + 6 * settings.batch_size * sum(widths)),
-        "An update",
-        "learner.hidden or learner.batch_size",
-    )

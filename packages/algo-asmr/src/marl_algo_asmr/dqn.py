@@ -12,6 +12,7 @@ from marl_algo_asmr import losses
 from marl_algo_asmr.config import LOOP_DEFAULTS, DqnSettings
 from marl_algo_asmr.networks import MessagePassing, drop_edges, head
 from marl_algo_common import (
+    PIECE_ROWS,
     Adam,
     Pace,
     Saved,
@@ -20,6 +21,7 @@ from marl_algo_common import (
     masked,
     pieces,
     prepare_torch,
+    require_update,
     restore_module,
     soft_update,
 )
@@ -88,6 +90,14 @@ class AsmrDqn(Saved):
         self._pace = Pace(
             buffer, settings.warmup_steps, settings.updates_per_step, settings.batch_size
         )
+
+    def preview(self, observation: Observation) -> None:
+        assert observation.edges is not None
+        per_row = 1 + len(observation.edges) / len(observation.copy)
+        require_update(self._model, per_row * PIECE_ROWS, "learner.width or learner.rounds")
+
+    def why_untrained(self) -> str | None:
+        return self._pace.why_untrained()
 
     @torch.no_grad()
     def act(self, observation: Observation) -> Array:

@@ -8,7 +8,7 @@ from torch.nn.functional import leaky_relu_
 
 from marl_algo_asmr.config import AsmrSettings
 from marl_algo_asmr.losses import squashed, unsquashed
-from marl_algo_common import Activation, Mlp
+from marl_algo_common import Activation, Mlp, require_weights
 from marl_algo_ppo import Inputs, Model
 from marl_core import EnvSpec
 
@@ -62,6 +62,7 @@ class Round(nn.Module):
 class MessagePassing(nn.Module):
     def __init__(self, spec: EnvSpec, width: int, rounds: int, generator: torch.Generator) -> None:
         super().__init__()
+        require_weights(7 * rounds * width**2, "learner.width or learner.rounds")
         self.embed_nodes = _linear(spec.observation.shape[0], width, generator)
         self.embed_edges = _linear(spec.edge_features or 0, width, generator)
         self.rounds = nn.ModuleList(Round(width, generator) for _ in range(rounds))

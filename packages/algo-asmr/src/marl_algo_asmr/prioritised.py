@@ -2,19 +2,17 @@
 
 from typing import Final
 
-import attrs
 import numpy as np
 from attrs import frozen
 from attrs.validators import ge, gt, le
 
-from marl_algo_common import (
-    require_memory,
-    restore_transition,
-    stack_transitions,
-    take_steps,
-    transition_state,
-)
-from marl_core import Array, Context, State, Transition, Transitions, setting
+from marl_algo_asmr.priorities import PriorityTree
+from marl_algo_asmr.step_queue import StepQueue
+from marl_algo_common import restore_transition, stack_transitions, take_steps
+from marl_core import Array, Context, State, Transition, Transitions, require_memory, setting
+
+_LEAST_PRIORITY = 1e-6
+_SMALLEST_STEP = 50  # bytes, which bounds how many steps can be held
 
 
 class PrioritisedReplay:
@@ -33,59 +31,75 @@ class PrioritisedReplay:
         )
 
     def __init__(self, settings: Settings, context: Context) -> None:
-        require_memory(int(settings.megabytes * 1e6), "The replay buffer", "buffer.megabytes")
+        # Its columns have room to grow, and a save copies them.
+        require_memory(2.5e6 * settings.megabytes, "The replay buffer", "buffer.megabytes")
         self._settings, self._span = settings, context.steps
         self._rng = np.random.default_rng(context.seed)
-        self._steps: list[Transition] = []
-        self._priorities: Array = np.zeros(0)
-        self._added = self._bytes = 0
+        self._most_bytes = settings.megabytes * 1e6
+        self._slots = min(settings.capacity, int(self._most_bytes // _SMALLEST_STEP) + 1)
+        self._queue = StepQueue()
+        self._chances = PriorityTree(self._slots)  # a step's is in slot number % slots
 
     def __len__(self) -> int:
-        return len(self._steps)
+        return len(self._queue.held)
 
     def add(self, transition: Transition) -> None:
-        for copy in np.flatnonzero(transition.observation.running):
-            step = Transition(**take_steps(transition, np.array([copy]))[0])
-            self._steps.append(step)
-            self._priorities = np.append(self._priorities, self._priorities.max(initial=1e-6))
-            self._added += 1
-            self._bytes += _size(step)
-        limit = self._settings.megabytes * 1e6
-        while len(self) > self._settings.capacity or (self._bytes > limit and len(self) > 1):
-            self._bytes -= _size(self._steps.pop(0))
-            self._priorities = self._priorities[1:]
+        running, before = transition.observation.running, self._queue.held
+        if not running.all():
+            transition = Transition(**take_steps(transition, np.flatnonzero(running))[0])
+        top = self._chances.max() or self._chance(0.0)
+        self._queue.append(transition)
+        while len(self) > self._slots or (self._queue.nbytes > self._most_bytes and len(self) > 1):
+            self._queue.drop_oldest()
+        now = self._queue.held
+        dropped = np.arange(before.start, min(now.start, before.stop))
+        self._chances[dropped % self._slots] = 0.0
+        self._chances[np.arange(max(before.stop, now.start), now.stop) % self._slots] = top
 
     def sample(self, size: int) -> Transitions:
-        chances = self._priorities**self._settings.priority_exponent
-        index = self._rng.choice(len(self), size, p=chances / chances.sum())
+        slots, held = self._chances.draw(size, self._rng), self._queue.held
+        keys = held.start + (slots - held.start) % self._slots
         start = self._settings.initial_correction
-        weights = chances[index] ** -(start + (1 - start) * min(self._added / self._span, 1))
+        weights = self._chances[slots] ** -(start + (1 - start) * min(held.stop / self._span, 1))
         return Transitions(
-            **attrs.asdict(stack_transitions([self._steps[i] for i in index]), recurse=False),
-            keys=index + self._added - len(self),
+            **self._queue.take(keys),
+            keys=keys,
             weights=(weights / weights.max()).astype(np.float32),
         )
 
     def prioritise(self, keys: Array, errors: Array) -> None:
-        index = keys - (self._added - len(self))
-        self._priorities[index[index >= 0]] = np.abs(errors[index >= 0]) + 1e-6
+        here = keys >= self._queue.held.start
+        self._chances[keys[here] % self._slots] = self._chance(errors[here])
+
+    def credit(self, steps: Array, agents: Array, rewards: Array) -> None:
+        here = steps >= self._queue.held.start
+        self._queue.add_rewards(steps[here], agents[here], rewards[here])
+
+    def _chance(self, errors: Array | float) -> Array:
+        priorities = np.abs(np.asarray(errors, np.float64)) + _LEAST_PRIORITY
+        return np.asarray(priorities**self._settings.priority_exponent)
+
+    def _held_slots(self) -> Array:
+        return np.arange(self._queue.held.start, self._queue.held.stop) % self._slots
 
     def state(self) -> State:
         return {
-            "steps": [transition_state(step) for step in self._steps],
-            "priorities": self._priorities,
-            "added": self._added,
+            "queue": self._queue.state(),
+            "chances": self._chances[self._held_slots()],
             "rng": self._rng.bit_generator.state,
         }
 
     def restore(self, state: State) -> None:
-        self._steps = [restore_transition(step) for step in state["steps"]]
-        self._priorities, self._added = state["priorities"], state["added"]
-        self._bytes = sum(map(_size, self._steps))
+        if "steps" in state:
+            state = self._from_format_1(state)
+        self._queue.restore(state["queue"])
+        self._chances[self._held_slots()] = state["chances"]
         self._rng.bit_generator.state = state["rng"]
 
-
-def _size(node: object) -> int:
-    if isinstance(node, Transition):
-        node = transition_state(node)
-    return sum(map(_size, node.values())) if isinstance(node, dict) else getattr(node, "nbytes", 0)
+    def _from_format_1(self, state: State) -> State:
+        """It kept each step as a table of its own."""
+        queue = StepQueue(first=state["added"] - len(state["steps"]))
+        if state["steps"]:
+            queue.append(stack_transitions(list(map(restore_transition, state["steps"]))))
+        chances = state["priorities"] ** self._settings.priority_exponent
+        return {"queue": queue.state(), "chances": chances, "rng": state["rng"]}

@@ -1,7 +1,7 @@
 """MADDPG (Lowe et al., arXiv:1706.02275), its Stackelberg form, and independent DDPG."""
 
 import copy
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from marl_algo_comaddpg.policy import TeamPolicy
 from marl_algo_comaddpg.replaying import Replaying
 from marl_algo_common import (
     Adam,
+    LateRewards,
     Successors,
     Target,
     Valuer,
@@ -55,7 +56,7 @@ class Maddpg(Replaying[Team]):
     Settings = DdpgSettings
     needs = Needs(actions="continuous", team="fixed", batches="transitions")
     joint_critics: ClassVar[bool] = True
-    saved = (*Replaying.saved, "_noise", "_backup")
+    saved = (*Replaying.saved, "_noise", "_backup", "_late")
     check_settings = (
         {
             "actor_hidden": [16],
@@ -69,6 +70,10 @@ class Maddpg(Replaying[Team]):
         },
     )
     check_steps = 2_000
+    check_bootstrap: ClassVar[dict[str, Any]] = {
+        "learner.target_rate": 0.2,
+        "learner.saturation_penalty": 0.03,
+    }
 
     def __init__(self, settings: DdpgSettings, context: Context, buffer: Buffer) -> None:
         team = Team(settings, context.spec, context.seed, self.joint_critics)
@@ -81,6 +86,10 @@ class Maddpg(Replaying[Team]):
         self._backup: Target = settings.target.build(context)
         self._real = self._tensor(np.arange(team.width) < np.array(team.sizes)[:, None])
         self._noise: Array = np.zeros((context.copies * len(team.sizes), team.width))
+        self._late = LateRewards(buffer, context, settings.discount)
+
+    def restore(self, state: State) -> None:
+        super().restore({"late": self._late.state()} | state)  # format 1 dropped late rewards
 
     def act(self, observation: Observation) -> Array:
         if self._plays_at_random:
@@ -93,6 +102,8 @@ class Maddpg(Replaying[Team]):
         return self._acting.scale.to_env(self._acting.unit_actions(observation) + self._noise)
 
     def observe(self, transition: Transition) -> None:
+        if self._context.spec.late_rewards:
+            self._late.observe(transition, added=self._pace.steps)
         super().observe(transition)
         after = transition.next_observation
         self._noise = self._noise * after.running[after.copy, None]

@@ -37,13 +37,14 @@ class Scaled(nn.Module):
 
     def fit(self, features: Tensor) -> None:
         """A feature that doesn't vary is only centred."""
-        x = features.view(-1, *self.centre.shape).double().transpose(0, 1)
+        # On the CPU, because Apple's GPUs have no float64.
+        x = features.cpu().view(-1, *self.centre.shape).double().transpose(0, 1)
         std, mean = torch.std_mean(x, dim=1, correction=0)
         std = torch.where(std > 1e-6 * mean.abs() + 1e-12, std, 1.0)
         z = (x - mean[:, None]) / std[:, None]
         repeats = (z.mT @ z / x.shape[1]).square().sum(dim=2).clamp(min=1)
-        self.centre.copy_(mean)
-        self.gain.copy_(1 / (std * repeats.sqrt()))
+        self.centre.copy_(mean.float())
+        self.gain.copy_((1 / (std * repeats.sqrt())).float())
 
 
 class QNetwork(Scaled):

@@ -9,7 +9,15 @@ from torch import Tensor
 
 from marl_algo_comaddpg.config import ReplaySettings
 from marl_algo_comaddpg.networks import Scaled
-from marl_algo_common import Adam, Pace, Saved, linear, prepare_torch, restore_module
+from marl_algo_common import (
+    Adam,
+    Pace,
+    Saved,
+    linear,
+    prepare_torch,
+    require_update,
+    restore_module,
+)
 from marl_core import (
     Array,
     Buffer,
@@ -50,6 +58,7 @@ class Replaying(Saved, Generic[M]):
     ) -> None:
         self._schedule, self._context, self._buffer = settings, context, buffer
         self._device = prepare_torch(context)
+        require_update(model, settings.batch_size, "the widths or learner.batch_size")
         self._online = model.to(self._device)
         self._target = copy.deepcopy(model).requires_grad_(False)
         self._optimisers: dict[str, Adam] = {}  # a subclass adds them
@@ -89,6 +98,9 @@ class Replaying(Saved, Generic[M]):
         for batch in self._pace.batches():
             means.add(self.learn(batch))
         return means.take()
+
+    def why_untrained(self) -> str | None:
+        return self._pace.why_untrained()
 
     def adopt(self, policy: Policy) -> None:
         if type(getattr(policy, "model", None)) is not type(self._online):

@@ -1,10 +1,18 @@
 from .actions import ActionScale
-from .batches import pieces, restore_transition, stack_transitions, take_steps, transition_state
+from .batches import (
+    PIECE_ROWS,
+    pieces,
+    restore_transition,
+    stack_transitions,
+    take_steps,
+    transition_state,
+)
 from .descent import Adam, Optimiser, linear
 from .device import prepare_torch
 from .exporting import export
+from .late_rewards import Creditable, LateRewards
 from .masks import double_q, masked
-from .memory import require_memory
+from .memory import require_update, require_weights
 from .networks import Activation, Mlp, relu_mlp, soft_update
 from .pace import Pace
 from .products import dense, round_rows
@@ -14,9 +22,12 @@ from .saving import Saved, module_state, restore_module
 from .targets import Successors, Target, Valuer
 
 __all__ = [
+    "PIECE_ROWS",
     "ActionScale",
     "Activation",
     "Adam",
+    "Creditable",
+    "LateRewards",
     "Mlp",
     "Optimiser",
     "Pace",
@@ -35,7 +46,8 @@ __all__ = [
     "pieces",
     "prepare_torch",
     "relu_mlp",
-    "require_memory",
+    "require_update",
+    "require_weights",
     "restore_module",
     "restore_transition",
     "round_rows",

@@ -7,13 +7,22 @@ from marl_core import Array, EnvSpec
 
 
 class ActionScale:
-    """Learning happens in [−1, 1], so that noise and entropy don't depend on the units."""
+    """Learning happens in [−1, 1], so that noise and entropy don't depend on the units.
+
+    A dimension that lacks a bound keeps the environment's units, about zero or just inside its
+    one bound.
+    """
 
     def __init__(self, spec: EnvSpec) -> None:
         assert isinstance(spec.action, Box)
         self.low, self.high = spec.action.low, spec.action.high
-        self.centre = self.high / 2 + self.low / 2
-        self.radius = self.high / 2 - self.low / 2
+        bounded = np.isfinite(self.low) & np.isfinite(self.high)
+        middle = np.minimum(np.maximum(self.low + 1, 0), self.high - 1)
+        low, high = (
+            np.where(bounded, self.low, middle - 1),
+            np.where(bounded, self.high, middle + 1),
+        )
+        self.centre, self.radius = high / 2 + low / 2, high / 2 - low / 2
         self._divisor = np.where(self.radius > 0, self.radius, 1)
 
     def to_env(self, unit: Array) -> Array:

@@ -53,6 +53,10 @@ class Optimiser:
     ) -> None:
         raise NotImplementedError
 
+    @property
+    def has_moved(self) -> bool:
+        return any(bool(steps > 0) for steps, *_ in self._slots.values())
+
     def forget(self, parameters: Iterable[Tensor]) -> None:
         """These go on as if they had never moved."""
         torch._foreach_zero_([slot for p in parameters for slot in self._slots[p]])

@@ -1,20 +1,21 @@
 """Where torch computes."""
 
 import os
+from contextlib import ExitStack
 
 import torch
 
 from marl_core import Context, UsageError
 
+_CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
+
 
 def prepare_torch(context: Context) -> torch.device:
-    """Set the process's thread count, on which CPU results depend, and try the device."""
-    torch.set_num_threads(context.threads)
+    """Try the device. Within the context's scope, also set what exact repeats depend on."""
     try:
         device = torch.device(context.device)
-        if device.type == "cuda":  # or sums over edges would come out in any order
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            torch.use_deterministic_algorithms(True, warn_only=True)
+        if context.scope is not None:
+            _make_repeatable(device, context.threads, context.scope)
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0][:120]
@@ -22,3 +23,19 @@ def prepare_torch(context: Context) -> torch.device:
             f"The device '{context.device}' can't be used ({reason}). Try --device cpu."
         ) from error
     return device
+
+
+def _make_repeatable(device: torch.device, threads: int, scope: ExitStack) -> None:
+    """These settings are the whole process's, so each is put back when the scope closes."""
+    scope.callback(torch.set_num_threads, torch.get_num_threads())
+    torch.set_num_threads(threads)
+    if device.type == "cuda":  # or sums over edges would come out in any order
+        if _CUBLAS not in os.environ:
+            os.environ[_CUBLAS] = ":4096:8"
+            scope.callback(os.environ.pop, _CUBLAS, None)
+        scope.callback(
+            torch.use_deterministic_algorithms,
+            torch.are_deterministic_algorithms_enabled(),
+            warn_only=torch.is_deterministic_algorithms_warn_only_enabled(),
+        )
+        torch.use_deterministic_algorithms(True, warn_only=True)

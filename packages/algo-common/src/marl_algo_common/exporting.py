@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import attrs
 import torch
 from gymnasium.spaces import Discrete
 from torch import Tensor, nn
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 import marl_core
 from marl_algo_common.actions import ActionScale
 from marl_algo_common.masks import masked
-from marl_core import EnvSpec, Json, UsageError, missing_extra, print_json, replacing, require_new
+from marl_core import EnvSpec, Json, UsageError, creating, missing_extra, print_json, require_new
 
 
 class _Acting(nn.Module):
@@ -34,6 +35,8 @@ class _Acting(nn.Module):
             self._scale = list(
                 map(torch.tensor, (scale.centre, scale.radius, scale.low, scale.high))
             )
+        parts = attrs.astuple(spec.action_map) if spec.action_map else ()
+        self._map = [torch.tensor(part) for part in parts if part is not None]
 
     def forward(
         self, observation: Tensor, mask: Tensor | None = None, memory: Tensor | None = None
@@ -48,9 +51,21 @@ class _Acting(nn.Module):
             kept.append(next_memory.view(memory.shape))
         output = output.view(*observation.shape[:-1], -1)
         if not self._scale:
-            return masked(output, mask).argmax(dim=-1), *kept
+            return self._task_action(masked(output, mask).argmax(dim=-1)), *kept
         centre, radius, low, high = self._scale
-        return (centre + radius * output).clamp(low, high), *kept
+        return self._task_action((centre + radius * output).clamp(low, high)), *kept
+
+    def _task_action(self, action: Tensor) -> Tensor:
+        """`marl_core.task_actions` in torch, for [batch, ...] or a team's [batch, agents, ...]."""
+        if not self._map:
+            return action
+        values, *line = self._map
+        if not line:
+            return values.flatten(0, 1)[action + torch.arange(len(values)) * values.shape[1]]
+        scale, (low, high) = line
+        return (values + scale * action.view(*action.shape[:-1], *values.shape[1:])).clamp(
+            low, high
+        )
 
 
 def export(
@@ -90,7 +105,7 @@ def export(
     assert program is not None
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, with this machine's paths
-    with replacing(out) as draft:
+    with creating(out) as draft:
         program.save(draft, external_data=False)
     return {name: ["batch", *example.shape[1:]] for name, example in inputs.items()}
 

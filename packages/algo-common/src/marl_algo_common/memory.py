@@ -1,30 +1,22 @@
-"""Refusing an allocation at the start, so that the system doesn't kill the run hours in."""
+"""Estimates of what training takes, so that a run that can't fit is refused at once."""
 
-from pathlib import Path
+from torch import nn
 
-import psutil
+from marl_core import require_memory
 
-from marl_core import UsageError
-
-
-def require_memory(size: int, what: str, settings: str) -> None:
-    """`size` is in bytes, and `settings` names those that it depends on."""
-    # What this process holds counts as free: on resuming, that is the saved buffer itself.
-    free = psutil.virtual_memory().available + psutil.Process().memory_info().rss
-    available = min([free, *_control_group_limits()])
-    if size > available:
-        raise UsageError(
-            f"{what} needs {size / 1e9:,.2f} GB of memory, and {available / 1e9:,.2f} GB "
-            f"are available. Free some or, in a new run, lower {settings}."
-        )
+# A float32 weight, its gradient and two moments, a target's and policies' copies, and a save's.
+_BYTES_PER_WEIGHT = 40
+_BYTES_PER_ACTIVATION = 12  # kept for the backward pass, with its gradient and a temporary
 
 
-def _control_group_limits(
-    membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
-) -> list[int]:
-    """The limits that a container or a cluster job sets, which psutil doesn't see."""
-    lines = membership.read_text().splitlines() if membership.exists() else []
-    groups = [Path(line.removeprefix("0::/")) for line in lines if line.startswith("0::/")]
-    files = [root / level / "memory.max" for group in groups for level in (group, *group.parents)]
-    limits = [file.read_text().strip() for file in files if file.exists()]
-    return [int(limit) for limit in limits if limit.isdigit()]
+def require_weights(count: int, settings: str) -> None:
+    """Call it before the weights are made, as even that can take minutes."""
+    require_memory(_BYTES_PER_WEIGHT * count, f"A network of {count:,} weights", settings)
+
+
+def require_update(model: nn.Module, rows: float, settings: str, other_bytes: float = 0) -> None:
+    """For a gradient step that takes `rows` inputs through each of the model's layers."""
+    weights = sum(parameter.numel() for parameter in model.parameters())
+    width = sum(len(parameter) for parameter in model.parameters() if parameter.dim() == 2)
+    size = _BYTES_PER_WEIGHT * weights + _BYTES_PER_ACTIVATION * rows * width + other_bytes
+    require_memory(size, "An update", settings)

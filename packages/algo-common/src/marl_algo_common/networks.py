@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from marl_algo_common.memory import require_weights
 from marl_algo_common.products import dense, goes_to_onednn, round_rows
 
 Activation = Literal["relu", "elu", "tanh"]
@@ -33,6 +34,10 @@ class Mlp(nn.Module):
         last_gain: float = 1.0,
     ) -> None:
         super().__init__()
+        count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
+        require_weights(
+            count, f"learner.hidden, or whichever setting gives a width of {max(sizes):,}"
+        )
         self._activations = [_IN_PLACE[name] for name in activations]
         for index, (inputs, outputs) in enumerate(pairwise(sizes)):
             weight = nn.init.xavier_uniform_(torch.empty(outputs, inputs), generator=generator)

@@ -1,5 +1,6 @@
 """When an off-policy learner updates."""
 
+import math
 from collections.abc import Iterator
 
 from marl_algo_common.saving import Saved
@@ -29,6 +30,15 @@ class Pace(Saved):
     def is_due(self) -> bool:
         due = int((self.steps - self._warmup_steps) * self._updates_per_step)
         return self.updates < due and len(self._buffer) > 0
+
+    def why_untrained(self, needed: int = 1) -> str | None:
+        """For a learner whose policy first changes in update number `needed`."""
+        if self.updates >= needed:
+            return None
+        first = self._warmup_steps + math.ceil(needed / self._updates_per_step)
+        return (
+            f"The first comes at step {first:,}. Train for longer, or lower learner.warmup_steps."
+        )
 
     def batches(self) -> Iterator[Transitions]:
         """One for each update that is due."""

@@ -8,7 +8,6 @@ from attrs import frozen
 from attrs.validators import ge
 from gymnasium.spaces import Discrete
 
-from marl_algo_common.memory import require_memory
 from marl_algo_common.ring import Ring
 from marl_algo_common.saving import Saved
 from marl_core import (
@@ -19,6 +18,7 @@ from marl_core import (
     Transition,
     Transitions,
     from_columns,
+    require_memory,
     setting,
     to_columns,
 )
@@ -58,6 +58,10 @@ class Replay(Saved):
 
     def prioritise(self, keys: Array, errors: Array) -> None:
         """Draws are uniform."""
+
+    def credit(self, steps: Array, agents: Array, rewards: Array) -> None:
+        here, slots = self._ring.held(steps)
+        self._ring.filled()["reward"][slots, agents[here]] += rewards[here]
 
 
 def step_bytes(spec: EnvSpec) -> int:

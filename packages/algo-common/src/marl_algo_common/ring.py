@@ -26,6 +26,11 @@ class Ring:
             self._column(name, values)[slots] = values[-self._capacity :]
         self._added += count
 
+    def held(self, numbers: Array) -> tuple[Array, Array]:
+        """Of rows counted from the first ever added: which are still here, and their slots."""
+        here = numbers >= self._added - len(self)
+        return here, numbers[here] % self._capacity
+
     def take(self, slots: Array) -> dict[str, Array]:
         return {name: column.take(slots, axis=0) for name, column in self._columns.items()}
 

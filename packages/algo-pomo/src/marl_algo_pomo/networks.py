@@ -7,7 +7,7 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from marl_algo_common import dense
+from marl_algo_common import dense, require_weights
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.problems import (
     DEMAND,
@@ -103,6 +103,9 @@ class AttentionModel(nn.Module):
     def __init__(self, settings: PomoSettings, generator: torch.Generator) -> None:
         super().__init__()
         self._settings, width = settings, settings.width
+        per_layer = width * (4 * width + 2 * settings.feed_forward)
+        count = settings.layers * per_layer + 5 * width**2
+        require_weights(count, "learner.width, learner.feed_forward or learner.layers")
         self.embed_depot = Linear(2, width, generator)
         self.embed_customer = Linear(6 if settings.depot_features else 3, width, generator)
         self.layers = nn.ModuleList(

@@ -1,6 +1,7 @@
 """POMO: REINFORCE from many starts, whose mean return is the baseline."""
 
 import copy
+import logging
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -9,13 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from marl_algo_common import Adam, Saved, linear, prepare_torch, restore_module
+from marl_algo_common import Adam, Saved, linear, prepare_torch, require_update, restore_module
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.decoding import Decoder, draw, forced_actions
 from marl_algo_pomo.history import History
 from marl_algo_pomo.networks import AttentionModel, Encoding
 from marl_algo_pomo.policy import PomoPolicy
+from marl_algo_pomo.problems import REPEAT
 from marl_algo_pomo.toy import TourToy
 from marl_core import (
     Array,
@@ -29,8 +31,14 @@ from marl_core import (
     UsageError,
 )
 
+log = logging.getLogger(__name__)
+
 _CPU_PIECE, _GPU_PIECE = 200_000, 20_000_000  # logits in one pass of an update
 _FINAL_RATE_SHARE = 0.02
+_NOTHING_TO_COMPARE = (
+    "pomo learns by comparing an instance's rollouts, so it needs two or more that have a choice "
+    "to make. Raise the environment's number of starts or repeats."
+)
 
 
 class Pomo(Saved):
@@ -72,6 +80,25 @@ class Pomo(Saved):
         self._steps = self._updates = 0
         self._batch: tuple[Decoder, History] | None = None
 
+    def preview(self, observation: Observation) -> None:
+        settings, rows = self._settings, len(observation.copy)
+        copies, nodes = observation.shared["nodes"].shape[:2]
+        if rows == copies:
+            log.warning("Nothing will be learned. %s", _NOTHING_TO_COMPARE)
+        groups = copies * (int(observation.features[-1, REPEAT]) + 1 if settings.augment else 1)
+        attention = 4 * groups * nodes**2 * (4 + 2 * settings.heads * settings.layers)
+        decoding = 4 * rows * nodes * (6 + 2 * settings.heads)
+        history = 4 * nodes * (observation.features.nbytes + rows * (30 + nodes / 8))
+        require_update(
+            self._model,
+            groups * nodes,
+            "`copies`, the widths, or the size of an instance",
+            other_bytes=attention + decoding + history,
+        )
+
+    def why_untrained(self) -> str | None:
+        return None if self._updates else _NOTHING_TO_COMPARE
+
     def act(self, observation: Observation) -> Array:
         if self._batch is None:
             decoder = Decoder(self._model, observation, self._settings.augment)
@@ -91,7 +118,7 @@ class Pomo(Saved):
         if self._batch is None or not self._batch[1].ended:
             return {}
         batch, self._batch = self._batch, None
-        if not batch[1].has_decisions():
+        if batch[1].played.sum(axis=1).max() < 2 or not batch[1].has_decisions():
             return {}
         self._updates += 1
         progress = self._steps / self._context.steps

@@ -2,7 +2,8 @@
 
 With P summing over a row's children: δ = r + γ P(V′) − V, and A = δ + γλ P(A′). In a fixed
 team each row is its own only child, and this is the usual GAE. A second, scalar GAE runs on
-each copy's mean reward and mean value.
+each copy's reward and value for each of its rows. The dead count among those, so a fixed team's
+is the team's own GAE over a constant, and losing a member changes nobody's pay.
 """
 
 from collections.abc import Sequence
@@ -21,28 +22,25 @@ def advantages_and_targets(
     advantages, targets = [], []
     later: Observation | None = None  # the next step's table, whose advantages these are:
     local: Array = np.zeros(0)
+    owed: Array = np.zeros(0)  # what rows that no longer act are paid from then on, discounted
     overall: Array = np.zeros(len(rollout[0].terminated))
     for step in reversed(rollout):
         before, after = step.observation, step.next_observation
         value, next_value = step.extras["value"], step.extras["next_value"]
         acting, copy = before.acting, before.copy
-        agents = np.maximum(_sum_by_copy(before, acting), 1)
-        next_agents = np.maximum(_sum_by_copy(after, after.active), 1)
+        agents, next_agents = np.bincount(copy), np.bincount(after.copy)
         bootstrap = settings.discount * ~step.terminated
 
-        children = np.zeros(len(after.copy))
-        if later is not None:  # copies that went on have the same rows in both tables
-            children[after.running[after.copy]] = local[after.running[later.copy]]
+        paid = step.reward + settings.discount * _sum_over_children(step, later, owed)
+        reward, owed = paid * acting, paid * ~acting
         growth = (agents / next_agents)[copy] if settings.form == "authors" else 1.0
-        future = bootstrap[copy] * next_value + decay * np.bincount(
-            step.parent, children, len(copy)
-        )
-        local = (step.reward + growth * future - value) * acting
+        future = bootstrap[copy] * next_value + decay * _sum_over_children(step, later, local)
+        local = (reward + growth * future - value) * acting
 
         mean_value = _sum_by_copy(before, value * acting) / agents
         overall = (
-            _sum_by_copy(before, step.reward) / agents
-            + bootstrap * _sum_by_copy(before, next_value * acting) / next_agents
+            _sum_by_copy(before, reward) / agents
+            + bootstrap * _sum_by_copy(before, next_value) / next_agents
             + decay * after.running * overall
             - mean_value
         )
@@ -58,6 +56,14 @@ def advantages_and_targets(
     return np.concatenate(advantages[::-1], dtype=np.float32), np.concatenate(
         targets[::-1], dtype=np.float32
     )
+
+
+def _sum_over_children(step: Transition, later: Observation | None, values: Array) -> Array:
+    """[rows], from `values` for the rows of `later`, the table in which the next step began."""
+    after, children = step.next_observation, np.zeros(len(step.parent))
+    if later is not None:  # copies that went on have the same rows in both tables
+        children[after.running[after.copy]] = values[after.running[later.copy]]
+    return np.bincount(step.parent, children, len(step.reward))
 
 
 def _sum_by_copy(table: Observation, values: Array) -> Array:

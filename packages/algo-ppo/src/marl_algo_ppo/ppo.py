@@ -1,6 +1,7 @@
 """Proximal policy optimisation, with one set of weights for all agents."""
 
 import copy
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -9,7 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_common import ActionScale, Adam, Saved, linear, pieces, prepare_torch, restore_module
+from marl_algo_common import (
+    PIECE_ROWS,
+    ActionScale,
+    Adam,
+    Saved,
+    linear,
+    pieces,
+    prepare_torch,
+    require_update,
+    restore_module,
+)
 from marl_algo_ppo import losses
 from marl_algo_ppo.actor import Inputs
 from marl_algo_ppo.config import PpoSettings
@@ -32,13 +43,14 @@ from marl_core import (
 )
 
 _MEASURES = ("loss/policy", "loss/value", "ppo/entropy", "ppo/kl")
+_ROLLOUT_COPIES = 4  # each table is held as two observations, in steps and then joined
 
 
 class Ppo(Saved):
     """A subclass brings its own network by overriding `make_model`."""
 
     Settings: ClassVar[type] = PpoSettings
-    needs = Needs(fixed_sizes=True, batches="rollouts")  # it would be blind to the others
+    needs = Needs(fixed_sizes=True, batches="rollouts")  # an MLP can't read tables of varying size
     defaults: ClassVar[dict[str, Any]] = {"buffer": {"name": "rollout"}, "copies": 8}
     saved = ("_model", "_optimiser", "_rng", "_steps")
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
@@ -76,6 +88,36 @@ class Ppo(Saved):
         return cls.make_model(
             settings, context.spec, torch.Generator().manual_seed(context.seed)
         ).to(device)
+
+    def preview(self, observation: Observation) -> None:
+        settings, context, rows = self._settings, self._context, len(observation.copy)
+        # Agents that split may soon fill a whole piece of an update.
+        team = rows / context.copies if observation.edges is None else PIECE_ROWS
+        in_update = min(settings.batch_size * team, max(PIECE_ROWS, team))
+        per_row = 1 if observation.edges is None else 1 + len(observation.edges) / rows
+        table = (
+            observation.features.nbytes
+            + 40 * rows
+            + sum(a.nbytes for a in observation.shared.values())
+        )
+        rounds = math.ceil(min(settings.rollout_steps, context.steps) / context.copies)
+        require_update(
+            self._model,
+            per_row * max(in_update, rows / 3),  # acting keeps nothing for a backward pass
+            "the widths, `copies` or learner.rollout_steps",
+            other_bytes=_ROLLOUT_COPIES * rounds * table,
+        )
+
+    def why_untrained(self) -> str | None:
+        if self._optimiser.has_moved:
+            return None
+        copies = self._context.copies
+        rollout = math.ceil(self._settings.rollout_steps / copies) * copies
+        # Unless a policy was adopted, the first rollout only sets the scales.
+        first = (self._steps // rollout + (1 if self._model.scaled else 2)) * rollout
+        return (
+            f"The first comes at step {first:,}. Train for longer, or lower learner.rollout_steps."
+        )
 
     @torch.no_grad()
     def act(self, observation: Observation) -> Array:
@@ -200,6 +242,7 @@ class Mappo(Ppo):
         "eval": {"every": 20_000, "episodes": 32, "copies": 32},
     }
     check_buffer: ClassVar[dict[str, Any]] = {"discount": 0.3, "global_weight": 0.0}
+    check_bootstrap: ClassVar[dict[str, Any]] = {"buffer.global_weight": 1.0}
 
     @staticmethod
     def make_model(settings: PpoSettings, spec: EnvSpec, generator: torch.Generator) -> Model:

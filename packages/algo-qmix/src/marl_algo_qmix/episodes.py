@@ -8,7 +8,6 @@ import numpy as np
 from attrs import frozen
 from attrs.validators import ge, gt
 
-from marl_algo_common import require_memory
 from marl_core import (
     Array,
     Context,
@@ -18,6 +17,7 @@ from marl_core import (
     Transition,
     UsageError,
     from_columns,
+    require_memory,
     setting,
     to_columns,
 )

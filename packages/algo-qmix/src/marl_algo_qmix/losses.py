@@ -37,6 +37,20 @@ def td_targets(
     return np.asarray(targets)
 
 
+def late_rewards(reward: Array, active: Array, lengths: Array, discount: float) -> Array:
+    """At an agent's last action, the discounted sum of what it was paid after it had left.
+
+    Episodes lie end to end. The rewards, `active` and the result are [steps, agents].
+    """
+    owed, credited = reward * ~active, np.zeros_like(reward)
+    lasts = np.cumsum(lengths) - 1
+    for back in range(1, lengths.max() if owed.any() else 0):
+        steps = lasts[lengths > back] - back
+        credited[steps] = discount * owed[steps + 1] * active[steps]
+        owed[steps] += discount * owed[steps + 1] * ~active[steps]
+    return credited
+
+
 def td_loss(error: Tensor, weights: Tensor) -> Tensor:
     """The mean square of [steps, outputs], under each step's importance weight."""
     return (weights[:, None] * error.square()).mean()

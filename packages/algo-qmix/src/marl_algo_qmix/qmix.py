@@ -1,6 +1,7 @@
 """IQL, VDN (Sunehag et al., arXiv:1706.05296) and QMIX (Rashid et al., arXiv:1803.11485)."""
 
 import copy
+import logging
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from marl_algo_common import (
     linear,
     masked,
     prepare_torch,
+    require_update,
     restore_module,
 )
 from marl_algo_qmix import losses
@@ -42,6 +44,10 @@ from marl_core import (
     UsageError,
 )
 
+log = logging.getLogger(__name__)
+
+_USUAL_LENGTH = 100  # of an episode, for estimating memory
+_PATIENCE = 2_000  # steps of each copy without an ending, before it says so
 _QUICK: dict[str, Any] = {
     "hidden": 16,
     "batch_size": 8,
@@ -96,6 +102,10 @@ class Iql(Saved):
         self._online = online = self._new_model(settings, context)
         if settings.team_reward == "own" and type(online.mixer) is not Mixer:
             raise UsageError("A mixer learns one value for the team. Only iql takes 'own' rewards.")
+        rows = context.copies * (context.spec.team or 1)
+        length = min(context.spec.horizon or _USUAL_LENGTH, _USUAL_LENGTH)
+        in_update = settings.batch_size * length * (context.spec.team or 1)
+        require_update(online, max(in_update, rows), "the widths, `copies` or learner.batch_size")
         self._lagging = copy.deepcopy(online).requires_grad_(False)
         self._acting = ValuePolicy(online, settings)
         self._target: Target = settings.target.build(context)
@@ -103,7 +113,6 @@ class Iql(Saved):
         self._optimiser = {"adam": Adam, "rmsprop": RmsProp}[settings.optimiser](
             online.parameters(), settings.learning_rate, settings.max_gradient_norm
         )
-        rows = context.copies * (context.spec.team or 1)
         self._memory: Array = np.zeros((rows, self._acting.memory_size), np.float32)
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._episodes = self._updates = 0
@@ -121,6 +130,21 @@ class Iql(Saved):
         self._memory = self._memory * after.running[after.copy, None]
         self._steps += int(transition.observation.running.sum())
         self._episodes += int((transition.terminated | transition.truncated).sum())
+        if not self._episodes and self._steps == _PATIENCE * self._context.copies:
+            log.warning("Nothing is being learned yet. %s", self.why_untrained())
+
+    def why_untrained(self) -> str | None:
+        if self._updates:
+            return None
+        remedy = (
+            "Train for longer, or lower learner.batch_size."
+            if self._episodes or self._context.spec.horizon
+            else "If the task never ends, give it a time limit."
+        )
+        return (
+            f"The learner needs {self._settings.batch_size:,} whole episodes for an update, "
+            f"and {self._episodes:,} have ended. {remedy}"
+        )
 
     def update(self) -> Stats:
         settings, means = self._settings, Means()
@@ -160,10 +184,15 @@ class Iql(Saved):
             )
             next_value, stats = self._target.value(successors)
         counts: Array = np.ones((len(q), 1), bool)
+        reward = self._reward(batch.reward)
         if type(online.mixer) is Mixer:  # an agent's own value ends with its life
             counts = batch.observation.active.reshape(q.shape)
+            reward = reward * counts
+            if self._context.spec.late_rewards:
+                own = self._reward.own(batch.reward)
+                reward += losses.late_rewards(own, counts, batch.lengths, settings.discount)
         targets = losses.td_targets(
-            self._reward(batch.reward) * counts,
+            reward,
             next_value.cpu().numpy(),
             batch.terminated,
             batch.lengths,

@@ -60,6 +60,11 @@ class TeamReward(Saved):
         """The summed reward that one unit of value, averaged over the outputs, stands for."""
         return self._scale * self._outputs_share
 
+    def own(self, reward: Array) -> Array:
+        """[rows] gives [steps, agents]: what each agent's own reward adds to its value's units."""
+        divisor = self._scale * (self._agents if self._form == "mean" else 1)
+        return reward.reshape(-1, self._agents) / np.float32(divisor)
+
     def __call__(self, reward: Array) -> Array:
         """[rows] gives [steps, 1] or, where each agent keeps its own, [steps, agents]."""
         return self._combined(reward) / np.float32(self._scale)

@@ -1,20 +1,26 @@
 from .agent import Agent, load_agent
-from .archive import replacing, require_new, writing
+from .archive import creating, replacing, require_new, writing
 from .assembly import closing, make_env
 from .catalogue import describe
+from .claims import Claim, claimed
 from .columns import from_columns, to_columns
+from .compiling import jit
 from .config import Choice, RunConfig, chosen
 from .contracts import (
+    ActionMap,
     Array,
     Buffer,
     Context,
+    CountsUpdates,
     Drawable,
     Env,
     EnvSpec,
     Episodes,
     Learner,
+    MayLoseEpisodes,
     Observation,
     Policy,
+    Previewing,
     RewardShaper,
     Rollouts,
     State,
@@ -28,6 +34,7 @@ from .errors import (
     CannotDrawError,
     IllegalActionError,
     NonFiniteError,
+    Stopped,
     UsageError,
     missing_extra,
     suggestion,
@@ -36,6 +43,7 @@ from .evaluation import Evaluation
 from .folder import RunResult
 from .hooks import Chart, hookimpl
 from .layers import merged, overridden, parse_overrides, read_toml
+from .memory import require_memory
 from .needs import Needs
 from .options import Count, Json, Overrides, print_json, whole
 from .pairs import matrix
@@ -49,26 +57,31 @@ from .tables import (
     as_transition,
     check_actions,
     random_actions,
+    ranges,
     select_copy,
     stack_copies,
     take_copies,
+    task_actions,
     team_table,
 )
 from .tallies import Means
-from .training import Interrupted, Plan, plan, read_config, resume, run
+from .training import Interrupted, Plan, names_env, plan, read_config, resume, run
 from .wrapping import Wrapper
 
 __all__ = [
     "TRAINING_SEEDS",
+    "ActionMap",
     "Agent",
     "Array",
     "Buffer",
     "CannotDrawError",
     "Chart",
     "Choice",
+    "Claim",
     "Component",
     "Context",
     "Count",
+    "CountsUpdates",
     "Drawable",
     "Env",
     "EnvSpec",
@@ -78,6 +91,7 @@ __all__ = [
     "Interrupted",
     "Json",
     "Learner",
+    "MayLoseEpisodes",
     "Means",
     "Needs",
     "NoSettings",
@@ -87,6 +101,7 @@ __all__ = [
     "Plan",
     "Policy",
     "PolicyFile",
+    "Previewing",
     "RewardShaper",
     "Rollouts",
     "RunConfig",
@@ -94,6 +109,7 @@ __all__ = [
     "State",
     "Stats",
     "Step",
+    "Stopped",
     "StoredRun",
     "Transition",
     "Transitions",
@@ -102,11 +118,14 @@ __all__ = [
     "as_transition",
     "check_actions",
     "chosen",
+    "claimed",
     "closing",
+    "creating",
     "describe",
     "evaluate",
     "from_columns",
     "hookimpl",
+    "jit",
     "list_charts",
     "list_components",
     "load_agent",
@@ -115,17 +134,20 @@ __all__ = [
     "matrix",
     "merged",
     "missing_extra",
+    "names_env",
     "new_plugin",
     "overridden",
     "parse_overrides",
     "plan",
     "print_json",
     "random_actions",
+    "ranges",
     "read_config",
     "read_policy",
     "read_run",
     "read_toml",
     "replacing",
+    "require_memory",
     "require_new",
     "resume",
     "run",
@@ -135,6 +157,7 @@ __all__ = [
     "structure",
     "suggestion",
     "take_copies",
+    "task_actions",
     "team_table",
     "to_columns",
     "whole",

@@ -10,7 +10,7 @@ from marl_core.contracts import Array, EnvSpec, Observation, Policy
 from marl_core.discovery import Registry
 from marl_core.errors import UsageError
 from marl_core.policy_files import require_policy_file
-from marl_core.tables import team_table
+from marl_core.tables import task_actions, team_table
 
 
 class Agent:
@@ -27,7 +27,8 @@ class Agent:
         """Actions for a table, or for an array of features with its mask of legal actions.
 
         The array is [features] for one agent and [agents, features] for a team, and may have a
-        batch's axis in front. The actions have the same leading axes.
+        batch's axis in front. The actions have the same leading axes, and are written as the
+        Gymnasium or PettingZoo task takes them. A table's are as its environment takes them.
         """
         if isinstance(observation, Observation):
             return self._act(observation)
@@ -36,6 +37,8 @@ class Agent:
         except (TypeError, ValueError) as error:
             raise UsageError(f"An observation must be an array of numbers ({error}).") from error
         actions = self._act(self._table(features, mask))
+        if self.spec.action_map:
+            actions = task_actions(self.spec.action_map, actions)
         return np.asarray(actions.reshape(features.shape[:-1] + actions.shape[1:]))[()]
 
     def _act(self, table: Observation) -> Array:

@@ -1,10 +1,12 @@
 """Nested state in one safetensors file: written atomically, checksummed, and without pickle."""
 
 import json
+import math
 import os
 import shutil
 import uuid
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,15 +16,19 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from marl_core import migrations
 from marl_core.contracts import Array, State
 from marl_core.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2
 """The version of run folders, checkpoints and policy files."""
 
 SCRATCH = ".partial"
 _ENTRY = "marl_core"  # the only metadata key: safetensors writes several in random order
 _ARRAY = "$array"
+_INDEX, _PACKED = "$index", "$packed"
+_LARGEST_TREE = 2_000_000  # bytes of JSON; safetensors refuses a header of over 100 MB
+_LARGEST_PACKED = 1_000_000  # bytes; packing copies an array
 
 
 @contextmanager
@@ -32,8 +38,14 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except (OSError, safetensors.SafetensorError) as error:
         raise UsageError(
-            f"{path} could not be written ({error}). What was saved before is intact."
+            f"{_shown(path)} could not be written ({getattr(error, 'strerror', None) or error}). "
+            "What was saved before is intact."
         ) from error
+
+
+def _shown(path: Path) -> Path:
+    """A claimed folder is reached through a descriptor, which would tell a reader nothing."""
+    return path.resolve() if path.is_relative_to("/proc") else path
 
 
 @contextmanager
@@ -42,23 +54,48 @@ def replacing(path: Path, *, exclusive: bool = False) -> Iterator[Path]:
 
     A writer that has the folder to itself says so, and then also clears what a kill left.
     """
+    with _drafting(path, exclusive) as draft:
+        yield draft
+        _sync(draft)
+        draft.replace(path)
+
+
+@contextmanager
+def creating(path: Path) -> Iterator[Path]:
+    """A scratch path whose content becomes the new file `path`. It never overwrites one."""
+    with _drafting(path, exclusive=False) as draft:
+        yield draft
+        _sync(draft)
+        try:
+            path.touch(exist_ok=False)  # of two writers, only one gets past this
+        except FileExistsError:
+            raise UsageError(
+                f"{path} appeared while this command worked, and is kept. Choose another name."
+            ) from None
+        draft.replace(path)
+
+
+@contextmanager
+def _drafting(path: Path, exclusive: bool) -> Iterator[Path]:
     # A folder, as safetensors makes temporary files of its own that a kill would strand.
     scratch = path.parent / (SCRATCH if exclusive else f"{SCRATCH}-{uuid.uuid4().hex}")
+    shutil.rmtree(scratch, ignore_errors=True)  # it refuses to follow a link, and mkdir then fails
     try:
         with writing(path):
-            scratch.mkdir(exist_ok=True)
-            draft = scratch / path.name
-            yield draft
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            draft.replace(path)
+            scratch.mkdir()
+            yield scratch / path.name
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def _sync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 def require_new(path: Path, suffixes: tuple[str, ...] = ()) -> None:
     """Refuse an output that would overwrite a file, or that could not be written."""
-    if path.exists():
+    if os.path.lexists(path):
         raise UsageError(f"{path} already exists. Choose another name, or delete it first.")
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder {path.parent} to write {path.name} in.")
@@ -75,6 +112,8 @@ def write_state(path: Path, content: str, state: State) -> None:
     """`content` says what the file is, such as "policy"."""
     tree, arrays = flatten(state)
     header = {"format": FORMAT, "content": content, "crc32": _crc(tree, arrays), "state": tree}
+    if len(json.dumps(tree)) > _LARGEST_TREE:
+        header["state"], arrays = None, _packed(tree, arrays)
     with replacing(path, exclusive=True) as draft:
         draft.touch()
         usual_mode = draft.stat().st_mode  # safetensors would make the file private
@@ -85,13 +124,14 @@ def write_state(path: Path, content: str, state: State) -> None:
 def read_state(path: Path, content: str) -> State:
     with _opened(path, content) as (file, header):
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        arrays = _unpacked(arrays, header["places"]) if "places" in header else arrays
         if _crc(header["state"], arrays) != header["crc32"]:
             raise damaged(path, "its checksum is wrong")
-        return unflatten(header["state"], arrays)
+        return migrations.upgraded(unflatten(header["state"], arrays), content, header["format"])
 
 
 def read_header(path: Path, content: str) -> State:
-    """All but the arrays, and so without the checksum's test."""
+    """All but the arrays, as it was stored: without the checksum's test, or any migration."""
     with _opened(path, content) as (_, header):
         return header
 
@@ -107,6 +147,8 @@ def _opened(path: Path, content: str) -> Iterator[tuple[Any, State]]:
             require_known_format(path, header["format"])
             if header["content"] != content:
                 raise UsageError(f"{path} is a {header['content']}, not a {content}.")
+            if header["state"] is None:
+                header |= json.loads(file.get_tensor(_INDEX).tobytes())
             yield file, header
     except FileNotFoundError as error:
         raise damaged(path, "it is missing") from error
@@ -115,7 +157,9 @@ def _opened(path: Path, content: str) -> Iterator[tuple[Any, State]]:
 
 
 def damaged(path: Path, how: str) -> UsageError:
-    return UsageError(f"{path} is damaged: {how}. Nothing was changed; restore it from a copy.")
+    return UsageError(
+        f"{_shown(path)} is damaged: {how}. Nothing was changed; restore it from a copy."
+    )
 
 
 def require_known_format(path: Path, version: object) -> None:
@@ -124,7 +168,7 @@ def require_known_format(path: Path, version: object) -> None:
             f"{path} has format {version}, which is newer than this marl-core's ({FORMAT}). "
             "Upgrade marl-core to open it."
         )
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise damaged(path, f"its format is {version!r}")
 
 
@@ -162,6 +206,35 @@ def unflatten(tree: Any, arrays: Mapping[str, Array]) -> State:
         return [visit(value) for value in node] if isinstance(node, list) else node
 
     return dict(visit(tree))
+
+
+def _packed(tree: Any, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Few arrays in place of many: the small ones end to end by type, and the tree as text."""
+    kept, places = {}, {}
+    parts: dict[str, list[Array]] = defaultdict(list)
+    ends: dict[str, int] = defaultdict(int)
+    for name, array in arrays.items():
+        if array.nbytes > _LARGEST_PACKED:
+            kept[name] = array
+            continue
+        pack = f"{_PACKED}/{array.dtype}"
+        places[name] = pack, ends[pack], array.shape
+        parts[pack].append(array.ravel())
+        ends[pack] += array.size
+    index = np.frombuffer(json.dumps({"state": tree, "places": places}).encode(), np.uint8)
+    return kept | {pack: np.concatenate(some) for pack, some in parts.items()} | {_INDEX: index}
+
+
+def _unpacked(stored: Mapping[str, Array], places: Mapping[str, Any]) -> dict[str, Array]:
+    kept = {name: array for name, array in stored.items() if not name.startswith((_INDEX, _PACKED))}
+    return kept | {
+        name: stored[pack][start : start + math.prod(shape)].reshape(shape).copy()
+        for name, (pack, start, shape) in places.items()
+    }
+
+
+def checksum(state: State) -> int:
+    return _crc(*flatten(state))
 
 
 def _crc(tree: Any, arrays: Mapping[str, Array]) -> int:

@@ -7,11 +7,12 @@ from typing import Any
 
 import gymnasium
 from attrs import evolve, frozen
+from gymnasium.spaces import Discrete
 
 from marl_core.config import Choice, RunConfig
 from marl_core.contracts import Buffer, Context, Env, EnvSpec, Learner, RewardShaper
 from marl_core.discovery import Registry
-from marl_core.errors import UsageError
+from marl_core.errors import PLUGIN_FAULTS, UsageError, explaining_failures
 from marl_core.needs import needs_of
 from marl_core.seeds import derive_seed
 
@@ -22,12 +23,15 @@ log = logging.getLogger(__name__)
 class Parts:
     config: RunConfig
     env: Env
+    bare_env: Env  # inside any wrappers
     eval_env: Env
+    file_digests: list[int]  # of what the two environments read; 0 where they read nothing
     shapers: tuple[RewardShaper, ...]
     buffer: Buffer | None
     learner: Learner
 
 
+@explaining_failures()
 def make_env(env: str | type, copies: int = 1, settings: Mapping[str, Any] | None = None) -> Env:
     """Build an environment by name, to step it yourself."""
     registry = Registry()
@@ -42,8 +46,17 @@ def build_env(registry: Registry, choice: Choice, wrappers: Sequence[Choice], co
             "and name that through an adapter; `marl-core list env` shows them."
         )
     env: Env = choice.build(copies)
+    if isinstance(env.spec.action, Discrete) and env.spec.action.start:
+        raise UsageError(
+            f"The actions of '{choice.name}' are {env.spec.action}, but a row's action is an "
+            "index from 0. Declare Discrete(n), and add the start in `step`."
+        )
+    return _wrapped(registry, choice.name, env, wrappers)
+
+
+def _wrapped(registry: Registry, name: str, env: Env, wrappers: Sequence[Choice]) -> Env:
     for wrapper in wrappers:
-        require_fit(registry, wrapper, choice.name, env)
+        require_fit(registry, wrapper, name, env)
         env = wrapper.build(env)
     return env
 
@@ -58,23 +71,31 @@ def closing(*envs: Env) -> Iterator[None]:
         yield
 
 
-def assemble(registry: Registry, config: RunConfig) -> Parts:
-    env = build_env(registry, config.env, config.wrappers, config.copies)
+def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
+    """Closing `scope` closes the environments, and undoes any change to the process's settings."""
+    bare_env = build_env(registry, config.env, (), config.copies)
+    env = _wrapped(registry, config.env.name, bare_env, config.wrappers)
+    scope.enter_context(closing(env))
+    unadapted = env
     if adapter := adapter_for(registry, config.learner.cls, env):
         log.warning(
-            "%s acts through the wrapper '%s'.", config.learner.label.capitalize(), adapter.name
+            "The learner '%s' acts through the wrapper '%s'.", config.learner.name, adapter.name
         )
         env, config = adapter.build(env), evolve(config, wrappers=(*config.wrappers, adapter))
     shapers = config.shapers
     if shapers is None:
         default = env.spec.shaper
         shapers = (Choice.resolve(registry, "shaper", {"name": default}),) if default else ()
-    for choice in (*config.learner.with_parts(), config.buffer, *shapers):
-        if choice:
-            require_fit(registry, choice, config.env.name, env)
+    for choice in filter(None, (*config.learner.with_parts(), config.buffer, *shapers)):
+        if adapter:
+            _require_fit_through_adapter(registry, choice, config, unadapted, env)
+        require_fit(registry, choice, config.env.name, env, config.wrappers)
     require_buffer(registry, config.learner, config.buffer)
+
     eval_copies = min(config.eval.copies, config.eval.episodes)
-    eval_env = build_env(registry, config.eval_env, config.wrappers, eval_copies)
+    bare_eval_env = build_env(registry, config.eval_env, (), eval_copies)
+    eval_env = _wrapped(registry, config.env.name, bare_eval_env, config.wrappers)
+    scope.enter_context(closing(eval_env))
     require_same_interface(env.spec, eval_env.spec, "The environment under [eval.env]")
 
     def context(purpose: str) -> Context:
@@ -85,13 +106,16 @@ def assemble(registry: Registry, config: RunConfig) -> Parts:
             steps=config.ends[0],
             device=config.device,
             threads=config.threads,
+            scope=scope,
         )
 
     buffer = config.buffer.build(context("buffer")) if config.buffer else None
     return Parts(
         config=evolve(config, shapers=shapers),
         env=env,
+        bare_env=bare_env,
         eval_env=eval_env,
+        file_digests=[int(getattr(one, "file_digest", 0)) for one in (bare_env, bare_eval_env)],
         shapers=build_shapers(shapers, context),
         buffer=buffer,
         learner=config.learner.build(context("learner"), buffer),
@@ -121,22 +145,40 @@ def build_shapers(
 
 
 def installed(registry: Registry, kind: str, fits: Callable[[Any], bool]) -> list[str]:
-    """The names of a kind whose class fits. One that can't be loaded doesn't."""
+    """The names of a kind whose class fits. One that is broken doesn't."""
     names = []
     for component in registry.of_kind(kind):
-        with suppress(UsageError):
+        with suppress(*PLUGIN_FAULTS):
             if isinstance(target := component.load(), type) and fits(target):
                 names.append(component.name)
     return sorted(names)
 
 
-def require_fit(registry: Registry, choice: Choice, env_name: str, env: Env) -> None:
+def require_fit(
+    registry: Registry, choice: Choice, env_name: str, env: Env, wrappers: Sequence[Choice] = ()
+) -> None:
     if unmet := needs_of(choice.cls).unmet_by(env.spec):
         kind = choice.component.kind
         others = installed(registry, kind, lambda cls: not unmet_needs(registry, cls, env))
+        through = " and".join(f" through the wrapper '{one.name}'" for one in wrappers)
         raise UsageError(
-            f"The {kind} '{choice.name}' doesn't fit '{env_name}': "
+            f"The {kind} '{choice.name}' doesn't fit '{env_name}'{through}: "
             f"it needs {'; '.join(unmet)}. {_alternatives(kind, others)}"
+        )
+
+
+def _require_fit_through_adapter(
+    registry: Registry, choice: Choice, config: RunConfig, before: Env, after: Env
+) -> None:
+    """Name the adapter, which the user never asked for, where it alone is in the way."""
+    needs = needs_of(choice.cls)
+    if (unmet := needs.unmet_by(after.spec)) and not needs.unmet_by(before.spec):
+        others = installed(registry, "learner", lambda cls: not needs_of(cls).unmet_by(before.spec))
+        raise UsageError(
+            f"The learner '{config.learner.name}' acts on '{config.env.name}' through the wrapper "
+            f"'{config.wrappers[-1].name}', and that wrapper takes away what {choice.label} needs: "
+            f"{'; '.join(unmet)}. Leave out the {choice.component.kind}, or change the learner. "
+            + _alternatives("learner", others)
         )
 
 

@@ -10,18 +10,21 @@ from marl_core.assembly import build_env, closing, installed, unmet_needs
 from marl_core.config import Choice
 from marl_core.contracts import Env, EnvSpec
 from marl_core.discovery import Component, Registry
-from marl_core.errors import UsageError
+from marl_core.errors import PLUGIN_FAULTS, UsageError, explaining_failures
 from marl_core.needs import needs_of
-from marl_core.settings import describe_type, settings_class, unstructure
+from marl_core.settings import default_of, describe_type, settings_class
 
 _USERS_OF_ENVS = ("learner", "shaper", "wrapper", "policy")
 
 
+@explaining_failures()
 def describe(name: str, kind: str | None = None) -> dict[str, Any]:
     """Plain data about a component. `kind` is needed only where two kinds share the name."""
     registry = Registry()
     searched = [known for known in registry.kinds(kind) if kind in (None, known)]
-    component, *others = registry.matching(name, searched)
+    found = registry.matching(name, searched)
+    # A package often gives its command its environment's name, and a command has `--help`.
+    component, *others = [c for c in found if c.kind != "command"] or found
     if others:
         kinds = ", ".join(c.kind for c in (component, *others))
         raise UsageError(f"'{name}' names several kinds ({kinds}). Choose one with --kind.")
@@ -49,16 +52,11 @@ def describe(name: str, kind: str | None = None) -> dict[str, Any]:
 
 
 def _settings(cls: Any) -> list[dict[str, Any]]:
-    def default(value: Any) -> Any:
-        if value is attrs.NOTHING:
-            return None
-        return unstructure(value.factory() if hasattr(value, "factory") else value)
-
     return [
         {
             "name": field.name,
             "type": describe_type(field.type),
-            "default": default(field.default),
+            "default": default_of(field),
             "doc": field.metadata.get("doc", ""),
         }
         for field in attrs.fields(attrs.resolve_types(cls))
@@ -90,7 +88,7 @@ def _partners(registry: Registry, component: Component) -> dict[str, list[str]]:
     for env in registry.of_kind("env"):
         for name in env.instances:
             # One that can't be built here pairs with nothing.
-            with suppress(UsageError), closing(world := _env_of(registry, name)):
+            with suppress(*PLUGIN_FAULTS), closing(world := _env_of(registry, name)):
                 envs += [] if unmet_needs(registry, target, world) else [name]
     partners = {"env": envs}
     if component.kind == "learner":

@@ -10,7 +10,8 @@ Nobody writes to an array that they were given or have handed out. The one excep
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -26,6 +27,19 @@ State = dict[str, Any]
 Stats = Mapping[str, float]
 """Numbers to log. Each name is averaged between two lines of `metrics.jsonl`."""
 BatchKind = Literal["transitions", "episodes", "rollouts"]
+
+
+@frozen(kw_only=True, eq=False)
+class ActionMap:
+    """How a row's action is written for the task behind an adapter, where the two differ.
+
+    Agent i's discrete action a becomes `values[i, a]`. Its continuous one takes the shape of
+    `values[i]`, and becomes `values[i] + scale[i] * a`, clipped to its bounds.
+    """
+
+    values: Array  # [agents, actions, ...] if discrete, and otherwise [agents, ...]
+    scale: Array | None = None  # [agents, ...] if continuous
+    bounds: Array | None = None  # [2, agents, ...] if continuous
 
 
 @frozen(kw_only=True)
@@ -44,9 +58,12 @@ class EnvSpec:
     time_limit: bool = True  # the horizon cuts episodes off; False if it is the task's own end
     signals: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()  # core adds "return" (all rows' rewards) and "length"
+    optional_metrics: tuple[str, ...] = ()  # NaN where not given; 0 beside episodes that gave one
     score: str = "return"  # the metric that picks the best policy
     lower_is_better: tuple[str, ...] = ()
     shaper: str | None = None  # used in training unless the user names others
+    late_rewards: bool = False  # an agent that has left may be paid, for its last action
+    action_map: ActionMap | None = field(default=None, eq=False, repr=False)
 
 
 @frozen(kw_only=True, eq=False)
@@ -75,7 +92,7 @@ class Step:
 
     observation: Observation  # for a copy that just ended, its final one
     parent: Array  # [new rows] int: the row that each new row came from
-    reward: Array  # [old rows] float; zero where a row did not act
+    reward: Array  # [old rows] float; zero where a row did not act, but for `late_rewards`
     terminated: Array  # [copies] bool: ended on this step, with nothing to follow
     truncated: Array  # [copies] bool: cut off on this step, so values bootstrap
     signals: Mapping[str, Array] = field(factory=dict)  # raw material for shapers
@@ -139,6 +156,9 @@ class Context:
     steps: int = 1  # what schedules span; a run that is extended goes past it
     device: str = "cpu"
     threads: int = 1
+    # Settings of the whole process, such as torch's threads, may change only until this closes.
+    # It is None inside a user's own program, whose settings are left alone.
+    scope: ExitStack | None = None
 
 
 class Stateful(Protocol):
@@ -179,6 +199,15 @@ class Drawable(Protocol):
 
     def draw(self, copy: int) -> Array:
         """[height, width, 3] uint8. Raises `CannotDrawError` where that is impossible."""
+
+
+@runtime_checkable
+class MayLoseEpisodes(Protocol):
+    """An environment whose `restore` can't always bring an episode back."""
+
+    @property
+    def lost_copies(self) -> Sequence[int]:
+        """Those whose next step will only truncate the episode, with no reward."""
 
 
 class RewardShaper(Stateful, Protocol):
@@ -244,3 +273,19 @@ class Learner(Stateful, Protocol):
     @staticmethod
     def load_policy(settings: Any, context: Context, state: State) -> Policy:
         """Rebuild a policy from its `state()`."""
+
+
+@runtime_checkable
+class CountsUpdates(Protocol):
+    """A learner that knows whether it has learned. Any other has if its policy has changed."""
+
+    def why_untrained(self) -> str | None:
+        """None once it has made an update. Until then, a sentence on what the first one needs."""
+
+
+@runtime_checkable
+class Previewing(Protocol):
+    """A learner that judges a new run by its first table, whose size the spec may not give."""
+
+    def preview(self, observation: Observation) -> None:
+        """Raise `UsageError` to refuse the run, of which nothing has been written yet."""

@@ -1,16 +1,21 @@
 """Finding plugins by entry point, and components by name."""
 
+import inspect
 import logging
 import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import redirect_stdout
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pluggy
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
+from attrs.validators import deep_iterable, instance_of, min_len
 
-from marl_core.errors import UsageError, suggestion
+from marl_core.errors import PLUGIN_FAULTS, UsageError, brief, suggestion
 from marl_core.hooks import PROJECT, Chart, Hooks
 from marl_core.versions import core_version, unmet_core_range
 
@@ -19,6 +24,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 KINDS = ("env", "wrapper", "learner", "buffer", "shaper", "policy", "preset", "command")
+_NAME: Any = [instance_of(str), min_len(1)]
+_HOOKS = {name for name in vars(Hooks) if name.startswith("marl_")}
 LOCAL = "local:"
 """Starts the name of a class that was passed from Python, not installed."""
 
@@ -32,11 +39,14 @@ class Component:
     "maze:" serves "maze:small", and its class is given "small" as a last argument.
     """
 
-    kind: str
-    name: str
+    kind: str = field(validator=_NAME)
+    name: str = field(validator=_NAME)
     target: str | Path | type
-    summary: str
-    examples: tuple[str, ...] = ()  # members of a family, for `check` and `describe`
+    summary: str = field(validator=instance_of(str))
+    # Members of a family, for `check` and `describe`.
+    examples: tuple[str, ...] = field(
+        default=(), validator=deep_iterable(_NAME, instance_of((tuple, list)))
+    )
     package: str = ""  # this and the version are filled in by discovery
     version: str = ""
 
@@ -62,13 +72,14 @@ class Component:
         if not isinstance(self.target, str):
             return self.target
         try:
-            return pkgutil.resolve_name(self.target)
+            with redirect_stdout(sys.stderr):
+                return pkgutil.resolve_name(self.target)
         except UsageError:
             raise  # the module has said what it lacks
-        except Exception as error:
+        except PLUGIN_FAULTS as error:
             raise UsageError(
                 f"The {self.kind} '{self.name}' of {self.package} can't be loaded "
-                f"({_brief(error)}). Reinstall that package with its dependencies."
+                f"({brief(error)}). Reinstall that package with its dependencies."
             ) from error
 
 
@@ -84,8 +95,33 @@ class Registry:
         self._local: dict[str, type] = {}
         for entry in sorted(metadata.entry_points(group=PROJECT), key=lambda e: e.value):
             self._register(entry)
-        for cls in classes:
-            self.name_of(cls)
+        for given in classes:
+            if _HOOKS.intersection(dir(given)):
+                self._register_hooks(given)
+            else:
+                self.name_of(given)
+
+    def _register_hooks(self, given: object) -> None:
+        """A class, an instance or a module that was passed from Python."""
+        label = getattr(given, "__name__", type(given).__name__)
+        if isinstance(given, type):
+            self.name_of(given)  # it may be a component too
+        try:
+            plugin = _instantiated(given)
+            for hook in _HOOKS.intersection(dir(plugin)):
+                if self._manager.parse_hookimpl_opts(plugin, hook) is None:
+                    raise TypeError(f"{hook} lacks the decorator @marl_core.hookimpl")
+            self._add(plugin, f"{label} (at {id(plugin):#x})", "", "")
+        except Exception as error:
+            raise UsageError(f"The hooks of {label} can't be used. {_reason(error)}.") from error
+        if hasattr(plugin, "marl_charts"):
+            log.warning("Reports ask only installed plugins for charts, and so not %s.", label)
+
+    def _add(self, plugin: object, label: str, package: str, version: str) -> None:
+        self._manager.register(plugin, label)
+        self._manager.check_pending()
+        offered = _all_of(Component, getattr(plugin, "marl_components", tuple)())
+        self.components += [evolve(one, package=package, version=version) for one in offered]
 
     def _register(self, entry: metadata.EntryPoint) -> None:
         assert entry.dist is not None
@@ -103,17 +139,12 @@ class Registry:
                     core_version(),
                 )
                 return
-            plugin = entry.load()
-            self._manager.register(plugin, label)
-            self._manager.check_pending()
-            self.components += [
-                evolve(component, package=package, version=version)
-                for component in getattr(plugin, "marl_components", tuple)()
-            ]
-        except (Exception, SystemExit) as error:
+            with redirect_stdout(sys.stderr):
+                self._add(_instantiated(entry.load()), label, package, version)
+        except PLUGIN_FAULTS as error:
             self._manager.unregister(name=label)
             self._left_out.append(package)
-            log.warning("The plugin %s is broken and was left out: %s", label, _brief(error))
+            log.warning("The plugin %s is broken and was left out: %s", label, _reason(error))
 
     def name_of(self, component: str | type) -> str:
         """A component's name. A class is registered, under a local name, as it passes."""
@@ -194,10 +225,27 @@ class Registry:
             try:
                 answer = implementation.function(*(arguments[n] for n in implementation.argnames))
                 items += list(items_of(answer)) if answer else []
-            except Exception as error:
+            except PLUGIN_FAULTS as error:
                 self._failed_hooks.add(key)
-                log.warning("The plugin %s failed in %s, which is now off: %s", *key, _brief(error))
+                log.warning(
+                    "The plugin %s failed in %s, which is now off: %s", *key, _reason(error)
+                )
         return items
+
+
+def _instantiated(plugin: object) -> object:
+    """A class stands for an instance of itself, unless its hooks need none."""
+    if isinstance(plugin, type):
+        hooks = (inspect.getattr_static(plugin, name, None) for name in _HOOKS)
+        return plugin() if any(map(inspect.isfunction, hooks)) else plugin
+    return plugin
+
+
+def _all_of(cls: type[T], answer: Iterable[Any]) -> list[T]:
+    items = list(answer)
+    if not all(isinstance(item, cls) for item in items):
+        raise TypeError(f"it must give a list of {cls.__name__}, not {answer!r:.80}")
+    return items
 
 
 def _numbers(stats: Mapping[str, float]) -> list[tuple[str, float]]:
@@ -206,7 +254,7 @@ def _numbers(stats: Mapping[str, float]) -> list[tuple[str, float]]:
 
 def list_charts() -> list[Chart]:
     """What the installed plugins want in reports."""
-    return Registry().gather("marl_charts", iter, {})
+    return Registry().gather("marl_charts", partial(_all_of, Chart), {})
 
 
 def list_components(kind: str | None = None) -> list[dict[str, str]]:
@@ -217,5 +265,10 @@ def list_components(kind: str | None = None) -> list[dict[str, str]]:
     return [component.listing() for component in components if kind in (None, component.kind)]
 
 
-def _brief(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+def _reason(error: BaseException) -> str:
+    """The validators of attrs put whole objects after their message."""
+    return (
+        f"{type(error).__name__}: {error.args[0]}"
+        if isinstance(error, TypeError) and error.args
+        else brief(error)
+    )

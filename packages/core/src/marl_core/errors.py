@@ -3,8 +3,13 @@
 import difflib
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import metadata
+
+_NO_MEMORY = re.compile("can't allocate memory|out of memory|not enough memory")
+PLUGIN_FAULTS = (Exception, SystemExit)
+"""What a guard around a plugin's code catches. Ctrl-C passes through."""
 
 
 class UsageError(Exception):
@@ -21,6 +26,41 @@ class IllegalActionError(UsageError, ValueError):
 
 class CannotDrawError(Exception):
     """An environment can't draw itself on this machine."""
+
+
+class ComponentExitError(RuntimeError):
+    """A component called `sys.exit`, which would otherwise pass for the command's own end."""
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal stopped a command, whose exit status is then 128 plus the signal's number."""
+
+    def __init__(self, signal_number: int, message: str = "") -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
+@contextmanager
+def explaining_failures() -> Iterator[None]:
+    """Turn a component's `sys.exit`, and an allocation that failed, into errors that say so."""
+    try:
+        yield
+    except SystemExit as error:
+        raise ComponentExitError(
+            f"A component called sys.exit({error.code!r}) before the work was done."
+        ) from error
+    except (MemoryError, RuntimeError) as error:
+        # torch's allocators raise a RuntimeError.
+        if isinstance(error, RuntimeError) and not _NO_MEMORY.search(str(error)):
+            raise
+        raise UsageError(
+            f"The memory ran out ({str(error).partition(chr(10))[0] or 'MemoryError'}). "
+            "Lower `copies`, or the sizes of the networks, batches or buffer."
+        ) from error
+
+
+def brief(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -3,9 +3,10 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from marl_core import finite
 from marl_core.contracts import Array, Env, Policy
@@ -19,6 +20,8 @@ class Evaluation:
     seeds: list[int]
     cut_off: int  # episodes stopped at the step limit, and scored as they stood
     privileged: bool = False  # the policy could look inside the environment
+    # The environment's settings that came from the policy and aren't defaults, by dotted key.
+    inherited: dict[str, Any] = field(factory=dict)
 
     @property
     def episodes(self) -> int:
@@ -67,7 +70,7 @@ def play(
         observation = env.reset(wave)
         finite.require_finite_observation(origin, observation)
         memory: Array = np.zeros((len(observation.copy), policy.memory_size), np.float32)
-        tally = EpisodeTally(copies)
+        tally = EpisodeTally(copies, env.spec.optional_metrics)
         ended: dict[int, dict[str, float]] = {}
         if recorder:
             recorder.begin(first, wave, observation)
@@ -90,4 +93,7 @@ def play(
             recorder.end()
     for metrics in episodes:
         finite.require_finite_stats(origin, metrics)
+    for name in env.spec.optional_metrics:
+        if any(name in metrics for metrics in episodes):
+            episodes = [metrics | {name: metrics.get(name, 0.0)} for metrics in episodes]
     return Evaluation(per_episode=episodes, seeds=list(seeds), cut_off=cut_off)

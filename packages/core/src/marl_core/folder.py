@@ -8,17 +8,16 @@ be brought back into line with it.
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 import attrs
-import filelock
 import tomli_w
 from attrs import frozen
 
 from marl_core import archive
+from marl_core.claims import LOCK, Claim
 from marl_core.contracts import State
 from marl_core.errors import UsageError
 from marl_core.layers import Layer, read_toml
@@ -30,7 +29,6 @@ CHECKPOINT = "checkpoint.safetensors"
 POLICY = "policy.safetensors"
 BEST = "best.safetensors"
 INITIAL = "initial.safetensors"
-LOCK = ".lock"
 
 Status = Literal["running", "finished", "interrupted", "failed"]
 
@@ -54,6 +52,11 @@ class RunResult:
     best_step: int | None
     versions: dict[str, str]
     error: str | None = None
+    learned: bool | None = None  # whether the learner has made an update; None in format 1
+    exact: bool = True  # false once `resume` has had to restart episodes
+    notices: list[str] = attrs.Factory(list)  # what a reader of the scores must know
+    # Of the files that the training and the evaluation environment read; None where unknown.
+    file_digests: list[int | None] = attrs.Factory(lambda: [None, None])
 
     def to_summary(self) -> dict[str, Any]:
         values = attrs.asdict(self, filter=lambda field, _: field.name != "folder")
@@ -74,6 +77,10 @@ def read_summary(folder: Path) -> RunResult:
         raise archive.damaged(path, str(error)) from error
 
 
+def is_run(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (SUMMARY, CHECKPOINT, METRICS, POLICY))
+
+
 def require_unused(folder: Path) -> None:
     """A lock or a scratch folder is all that a run leaves if it dies before its first save."""
     if folder.exists() and not folder.is_dir():
@@ -81,23 +88,6 @@ def require_unused(folder: Path) -> None:
     if folder.exists() and {entry.name for entry in folder.iterdir()} - {LOCK, archive.SCRATCH}:
         remedy = ", or go on with `marl-core resume`" if (folder / CHECKPOINT).exists() else ""
         raise UsageError(f"{folder} is already in use. Choose another --out{remedy}.")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other processes out. The system frees the lock however this one ends."""
-    lock = filelock.FileLock(folder / LOCK, blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout as error:
-        raise UsageError(f"Another process is using {folder}. Wait for it, or stop it.") from error
-    except OSError as error:
-        raise UsageError(f"{folder} can't be written to: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def read_checkpoint(folder: Path) -> State:
@@ -127,21 +117,27 @@ def write_config(folder: Path, layer: Layer) -> None:
     archive.write_text(folder / CONFIG, tomli_w.dumps(layer))
 
 
-def write_summary(result: RunResult) -> None:
-    archive.write_text(result.folder / SUMMARY, json.dumps(result.to_summary(), indent=2) + "\n")
+def write_summary(folder: Path, result: RunResult) -> None:
+    archive.write_text(folder / SUMMARY, json.dumps(result.to_summary(), indent=2) + "\n")
 
 
 class MetricsLog:
     """`metrics.jsonl`, which only grows, except when a resumed run winds it back."""
 
-    def __init__(self, folder: Path, position: State | None = None) -> None:
-        self._path = folder / METRICS
+    def __init__(self, claim: Claim, position: State | None = None) -> None:
+        self._claim = claim
+        if self._path.is_symlink():  # in a stranger's folder, it could point at any of your files
+            raise UsageError(f"{claim.path / METRICS} is a link. Put a copy in its place.")
         self._size: int = position["size"] if position else 0
         self._crc: int = position["crc32"] if position else 0
         if self._size:
             kept = self._path.read_bytes()[: self._size] if self._path.exists() else b""
             if zlib.crc32(kept) != self._crc:
                 raise archive.damaged(self._path, "lines are missing or changed")
+
+    @property
+    def _path(self) -> Path:
+        return self._claim.anchor / METRICS
 
     def rewind(self) -> None:
         """Drop what came after the checkpoint; the run is about to write it again."""

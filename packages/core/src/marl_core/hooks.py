@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import pluggy
-from attrs import frozen
+from attrs import field, frozen
+from attrs.validators import instance_of
 
 if TYPE_CHECKING:
     from marl_core.config import RunConfig
@@ -24,9 +25,11 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 class Chart:
     """How a report shows some lines of `metrics.jsonl`."""
 
-    title: str
-    metrics: str  # a name, or a pattern such as "causal/weight_*"
-    note: str = ""  # how to read it
+    title: str = field(validator=instance_of(str))
+    metrics: str = field(
+        validator=instance_of(str)
+    )  # a name, or a pattern such as "causal/weight_*"
+    note: str = field(default="", validator=instance_of(str))  # how to read it
     lower_is_better: bool = False  # for comparisons by it
 
 

@@ -1,19 +1,20 @@
 """The one training loop: steps, with logging, evaluation and saving in between."""
 
+import logging
 import math
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import attrs
 
-from marl_core import archive, folder
+from marl_core import archive, folder, notices
 from marl_core.assembly import Parts, build_env, build_shapers
+from marl_core.claims import Claim
 from marl_core.config import imports_module
-from marl_core.contracts import Context, Policy, State
+from marl_core.contracts import Context, CountsUpdates, EnvSpec, Policy, State
 from marl_core.discovery import Registry
-from marl_core.errors import NonFiniteError
+from marl_core.errors import NonFiniteError, brief, explaining_failures
 from marl_core.evaluation import play
 from marl_core.folder import MetricsLog, RunResult, Status
 from marl_core.policy_files import PolicyFile, spec_state
@@ -22,6 +23,8 @@ from marl_core.seeds import VALIDATION, episode_seeds
 from marl_core.trainer import Trainer
 from marl_core.versions import versions_of
 
+log = logging.getLogger(__name__)
+
 
 @attrs.define
 class _Scores:
@@ -29,38 +32,52 @@ class _Scores:
 
     latest: dict[str, float] = attrs.Factory(dict)
     latest_step: int | None = None
+    cut_off: int = 0  # episodes of the latest
     best: float | None = None
     best_file: State | None = None
 
 
 class Loop:
-    """A run in a folder whose lock the caller holds. Building one writes nothing."""
+    """A run, new or from its checkpoint. Building one writes nothing."""
 
-    def __init__(
-        self, registry: Registry, parts: Parts, path: Path, checkpoint: State | None = None
-    ) -> None:
-        self._registry, self._parts, self._path = registry, parts, path
-        self._config = parts.config
+    def __init__(self, registry: Registry, parts: Parts, checkpoint: State | None = None) -> None:
+        self._registry, self._parts, self._config = registry, parts, parts.config
         components = [choice.component for choice in parts.config.choices]
         self._plugins = {c.package: c.version for c in components if c.package}
         self._versions = versions_of(self._plugins)
-        self._trainer = Trainer(parts)
-        self._metrics = MetricsLog(path, checkpoint["metrics"] if checkpoint else None)
-        self._scores = _Scores(**checkpoint["scores"]) if checkpoint else _Scores()
-        self._reported: int = checkpoint["reported"] if checkpoint else -1
-        self._started = time.monotonic() - (checkpoint["seconds"] if checkpoint else 0.0)
+        self._trainer = trainer = Trainer(parts)
         if checkpoint:
-            self._trainer.restore(checkpoint["trainer"])
+            trainer.restore(checkpoint["trainer"])
+        else:
+            trainer.preview()
+        past = checkpoint or {
+            "metrics": None,
+            "scores": {},
+            "reported": -1,
+            "seconds": 0.0,
+            "initial_checksum": archive.checksum(parts.learner.policy().state()),
+            "restarts": [],
+        }
+        self._position, self._scores = past["metrics"], _Scores(**past["scores"])
+        self._reported: int = past["reported"]
+        self._started: float = time.monotonic() - past["seconds"]
+        self._initial_checksum: int | None = past["initial_checksum"]
+        self._restarts: list[int] = past["restarts"]  # the steps at which episodes were lost
+        if trainer.lost_copies and trainer.step < self._config.steps:
+            self._restarts = sorted({*self._restarts, trainer.step})
+            log.warning("%s", notices.restarted(self._restarts))
+        self._spec = _policy_spec(parts, self._scores)
 
-    def run(self, should_stop: Callable[[], bool], progress: Progress) -> RunResult:
+    def run(self, claim: Claim, should_stop: Callable[[], bool], progress: Progress) -> RunResult:
         trainer, config = self._trainer, self._config
+        self._claim, self._metrics = claim, MetricsLog(claim, self._position)
         result = self._save("running")
         self._metrics.rewind()
         self._registry.notify(
-            "marl_run_started", folder=self._path, config=config, step=trainer.step
+            "marl_run_started", folder=claim.path, config=config, step=trainer.step
         )
         try:
-            with progress.showing(config, self._path, trainer.step):
+            with explaining_failures(), progress.showing(config, claim.path, trainer.step):
                 while True:
                     if self._parts.learner.can_save():
                         self._report(progress)
@@ -75,11 +92,11 @@ class Loop:
                     trainer.advance()
                     progress.advance(trainer.step)
         except Exception as error:
-            result = attrs.evolve(result, status="failed", error=f"{type(error).__name__}: {error}")
-            folder.write_summary(result)
+            result = attrs.evolve(result, folder=claim.path, status="failed", error=brief(error))
+            folder.write_summary(claim.anchor, result)
             if isinstance(error, NonFiniteError):
                 raise NonFiniteError(
-                    f"{error}, at step {trainer.step:,}. The run has stopped; {self._path} "
+                    f"{error}, at step {trainer.step:,}. The run has stopped; {claim.path} "
                     f"keeps its last good checkpoint, from step {result.step:,}."
                 ) from error
             raise
@@ -97,15 +114,15 @@ class Loop:
         )
         if not evaluate and step // config.log_every == before // config.log_every:
             return
-        values = self._trainer.means.take() | (self._evaluate() if evaluate else {})
+        values = self._trainer.take_means() | (self._evaluate() if evaluate else {})
         line = {"step": step, "seconds": self._seconds(), "episodes": self._trainer.episodes}
         line |= {name: value for name, value in values.items() if name not in line}
         self._metrics.append(line)
-        self._registry.notify("marl_metrics", folder=self._path, line=dict(line))
-        progress.report(line, self._parts.env.spec.score)
+        self._registry.notify("marl_metrics", folder=self._claim.path, line=dict(line))
+        progress.report(line, self._spec.score)
 
     def _evaluate(self) -> dict[str, float]:
-        config, spec, scores = self._config, self._parts.env.spec, self._scores
+        config, spec, scores = self._config, self._spec, self._scores
         policy = self._parts.learner.policy()
         evaluation = play(
             self._parts.eval_env,
@@ -115,7 +132,9 @@ class Loop:
             max_steps=config.eval.max_steps,
             env_label=config.env.label,
         )
-        scores.latest, scores.latest_step = evaluation.metrics, self._trainer.step
+        once_given = {name: 0.0 for name in spec.optional_metrics if name in scores.latest}
+        scores.latest, scores.latest_step = once_given | evaluation.metrics, self._trainer.step
+        scores.cut_off = evaluation.cut_off
         score = scores.latest[spec.score]
         sign = -1 if spec.score in spec.lower_is_better else 1
         if scores.best is None or sign * score >= sign * scores.best:
@@ -126,7 +145,7 @@ class Loop:
             values["eval/cut_off"] = evaluation.cut_off
         extra = self._registry.notify(
             "marl_evaluation",
-            folder=self._path,
+            folder=self._claim.path,
             step=self._trainer.step,
             policy=policy,
             make_env=partial(build_env, self._registry, config.eval_env, config.wrappers),
@@ -144,14 +163,14 @@ class Loop:
             eval_env=self._config.eval.env,
             wrappers=[wrapper.to_table() for wrapper in self._config.wrappers],
             shapers=[shaper.to_table() for shaper in self._config.shapers or ()],
-            spec=spec_state(self._parts.env.spec),
+            spec=spec_state(self._spec),
             policy=policy.state(),
         )
         return attrs.asdict(file, recurse=False)
 
     def _save(self, status: Status) -> RunResult:
         """Commit the checkpoint, then bring the other files into line with it."""
-        path, scores, spec = self._path, self._scores, self._parts.env.spec
+        path, scores, spec = self._claim.anchor, self._scores, self._spec
         layer, seconds = self._config.to_layer(), self._seconds()
         checkpoint = {
             "config": layer,
@@ -160,6 +179,8 @@ class Loop:
             "metrics": self._metrics.position(),
             "reported": self._reported,
             "seconds": seconds,
+            "initial_checksum": self._initial_checksum,
+            "restarts": self._restarts,
             "plugins": self._plugins,
             "versions": self._versions,
         }
@@ -171,8 +192,14 @@ class Loop:
             archive.write_state(path / folder.INITIAL, "policy", latest)
         if scores.best_file:
             archive.write_state(path / folder.BEST, "policy", scores.best_file)
+        untrained = self._why_untrained(latest["policy"])
+        said = (
+            status == "finished" and untrained and notices.untrained(untrained),
+            self._restarts and notices.restarted(self._restarts),
+            scores.cut_off and notices.cut_off(scores.cut_off, self._config.eval.episodes),
+        )
         result = RunResult(
-            folder=path,
+            folder=self._claim.path,
             status=status,
             env=self._config.env.name,
             env_imports_module=imports_module(self._registry, self._config.env.name),
@@ -186,10 +213,30 @@ class Loop:
             best_score=scores.best,
             best_step=scores.best_file["step"] if scores.best_file else None,
             versions=self._versions,
+            learned=not untrained,
+            exact=not self._restarts,
+            notices=[notice for notice in said if isinstance(notice, str) and notice],
+            file_digests=list(self._parts.file_digests),
         )
-        folder.write_summary(result)
+        folder.write_summary(path, result)
         self._next_save = time.monotonic() + self._config.checkpoint_every
         return result
 
+    def _why_untrained(self, policy: State) -> str | None:
+        if isinstance(self._parts.learner, CountsUpdates):
+            return self._parts.learner.why_untrained()
+        unchanged = archive.checksum(policy) == self._initial_checksum
+        return "Train it for longer, or check the learner's settings." if unchanged else None
+
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 3)
+
+
+def _policy_spec(parts: Parts, scores: _Scores) -> EnvSpec:
+    """The spec that the run's policies are stored with."""
+    spec, bare = parts.env.spec, parts.bare_env.spec
+    if (spec.action, spec.team) != (bare.action, bare.team):  # they act in a wrapper's space
+        spec = attrs.evolve(spec, action_map=None)
+    if scores.best_file:  # a run keeps the score that has picked its best policy so far
+        spec = attrs.evolve(spec, score=scores.best_file["spec"]["score"])
+    return spec

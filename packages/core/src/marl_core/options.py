@@ -1,12 +1,12 @@
 """What subcommands share, core's and plugins' alike."""
 
 import json
-from typing import Annotated
+from contextvars import ContextVar
+from typing import Annotated, TextIO
 
 from cyclopts import Parameter
 
 from marl_core.errors import UsageError
-from marl_core.terminal import stdout
 
 Json = Annotated[bool, Parameter(help="Print one JSON value and nothing else.", show_default=False)]
 Overrides = Annotated[
@@ -16,6 +16,10 @@ Count = Annotated[float, Parameter(metavar="N")]
 """Pass it through `whole`: as an int, cyclopts would round 2.7."""
 
 
+json_stream: ContextVar[TextIO | None] = ContextVar("json_stream", default=None)
+"""Where `print_json` writes, while the command line holds back all other output."""
+
+
 def whole(value: float, option: str) -> int:
     if not float(value).is_integer():
         raise UsageError(f"--{option} must be a whole number, not {value}.")
@@ -23,4 +27,4 @@ def whole(value: float, option: str) -> int:
 
 
 def print_json(value: object) -> None:
-    stdout.out(json.dumps(value, indent=2, default=str))
+    print(json.dumps(value, indent=2, default=str), file=json_stream.get())

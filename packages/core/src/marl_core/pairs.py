@@ -7,11 +7,12 @@ from marl_core.assembly import adapter_for, build_env, closing, require_buffer
 from marl_core.config import Choice, RunConfig
 from marl_core.contracts import Env
 from marl_core.discovery import Registry
-from marl_core.errors import UsageError
+from marl_core.errors import PLUGIN_FAULTS, UsageError, brief, explaining_failures
 from marl_core.layers import overridden
 from marl_core.needs import needs_of
 
 
+@explaining_failures()
 def matrix(
     envs: Iterable[str] = (), settings: Mapping[str, Any] | None = None
 ) -> list[dict[str, Any]]:
@@ -29,7 +30,7 @@ def matrix(
         table = overridden({"env": {"name": name}}, settings)["env"]
         try:
             env = build_env(registry, Choice.resolve(registry, "env", table), (), 1)
-        except Exception as error:  # an outsider's environment may fail in any way
+        except PLUGIN_FAULTS as error:  # an outsider's environment may fail in any way
             if named:
                 raise
             rows += [
@@ -49,19 +50,27 @@ def _learners(registry: Registry) -> list[str]:
 def _rows(registry: Registry, table: Mapping[str, Any], env: Env) -> Iterator[dict[str, Any]]:
     for learner in _learners(registry):
         try:
-            config = RunConfig.resolve(registry, {"env": table, "learner": {"name": learner}})
-            require_buffer(registry, config.learner, config.buffer)
-            adapter = adapter_for(registry, config.learner.cls, env)
+            yield _row(table["name"], learner, *_verdict(registry, table, env, learner))
         except UsageError as error:
             yield _row(table["name"], learner, str(error))
-            continue
-        spec = (adapter.build(env) if adapter else env).spec
-        reasons = (
-            f"{'it' if part is config.learner else part.label} needs {'; '.join(unmet)}"
-            for part in (*config.learner.with_parts(), config.buffer)
-            if part and (unmet := needs_of(part.cls).unmet_by(spec))
-        )
-        yield _row(table["name"], learner, next(reasons, None), adapter.name if adapter else None)
+        except PLUGIN_FAULTS as error:
+            yield _row(table["name"], learner, f"it is broken ({brief(error)})")
+
+
+def _verdict(
+    registry: Registry, table: Mapping[str, Any], env: Env, learner: str
+) -> tuple[str | None, str | None]:
+    """Why the learner doesn't fit, if it doesn't; and any wrapper that it acts through."""
+    config = RunConfig.resolve(registry, {"env": table, "learner": {"name": learner}})
+    require_buffer(registry, config.learner, config.buffer)
+    adapter = adapter_for(registry, config.learner.cls, env)
+    spec = (adapter.build(env) if adapter else env).spec
+    reasons = (
+        f"{'it' if part is config.learner else part.label} needs {'; '.join(unmet)}"
+        for part in (*config.learner.with_parts(), config.buffer)
+        if part and (unmet := needs_of(part.cls).unmet_by(spec))
+    )
+    return next(reasons, None), adapter.name if adapter else None
 
 
 def _row(env: str, learner: str, reason: str | None, wrapper: str | None = None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Trained policies on disk. A file says which learner made it, and for what."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from gymnasium.spaces import Box, Discrete
 
 from marl_core import archive
 from marl_core.config import Choice
-from marl_core.contracts import Context, EnvSpec, Policy, State
+from marl_core.contracts import ActionMap, Context, EnvSpec, Policy, State
 from marl_core.discovery import LOCAL, Registry
 from marl_core.errors import UsageError, suggestion
 from marl_core.folder import POLICY, read_summary
@@ -29,9 +30,9 @@ class PolicyFile:
     spec: State
     policy: State
 
-    def build(self, registry: Registry, device: str = "cpu", threads: int = 1) -> Policy:
+    def build(self, registry: Registry, device: str, scope: ExitStack | None = None) -> Policy:
         learner = Choice.resolve(registry, "learner", self.learner)
-        context = Context(spec=self.env_spec, device=device, threads=threads)
+        context = Context(spec=self.env_spec, device=device, scope=scope)
         policy: Policy = learner.cls.load_policy(learner.settings, context, self.policy)
         return policy
 
@@ -47,6 +48,8 @@ class PolicyFile:
             values[key] = (
                 Discrete(space["n"]) if "n" in space else Box(**space, dtype=space["low"].dtype)
             )
+        if action_map := values.get("action_map"):
+            values["action_map"] = ActionMap(**action_map)
         return EnvSpec(**values)
 
 
@@ -57,7 +60,8 @@ def spec_state(spec: EnvSpec) -> State:
         return {"n": int(space.n)}
 
     spaces = {"observation": space_state(spec.observation), "action": space_state(spec.action)}
-    return attrs.asdict(spec, recurse=False) | spaces
+    action_map = attrs.asdict(spec.action_map) if spec.action_map else None
+    return attrs.asdict(spec, recurse=False) | spaces | {"action_map": action_map}
 
 
 def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | None:
@@ -97,8 +101,15 @@ def read_policy(source: str | Path) -> PolicyFile:
 
 
 def load_policy(
-    source: str | Path, *, device: str = "cpu", components: Iterable[type] = ()
+    source: str | Path,
+    *,
+    device: str = "cpu",
+    components: Iterable[type] = (),
+    scope: ExitStack | None = None,
 ) -> Policy:
-    """The trained policy in a run folder or a file. No environment is built."""
+    """The trained policy in a run folder or a file. No environment is built.
+
+    It computes with your program's own settings or, until `scope` closes, on one thread.
+    """
     registry = Registry(components)
-    return require_policy_file(registry, source).build(registry, device)
+    return require_policy_file(registry, source).build(registry, device, scope)

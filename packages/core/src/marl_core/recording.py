@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from marl_core.archive import writing
+from marl_core.archive import creating, writing
 from marl_core.contracts import Array, Drawable, Env, Observation, Step
 from marl_core.errors import CannotDrawError, UsageError
 from marl_core.tables import rows_of, select_copy
@@ -62,8 +62,8 @@ class Recorder:
                 name: np.concatenate(parts) for name, parts in columns.items()
             }
             path = self._folder / f"episode-{self._first + copy:04}.npz"
-            with writing(path):
-                np.savez_compressed(path, seed=self._seeds[copy], **arrays)
+            with creating(path) as draft:
+                np.savez_compressed(draft, seed=self._seeds[copy], **arrays)
         if self._animation:
             self._animation.save(self._folder / "episode-0000.gif")
             self._animation = None
@@ -112,5 +112,5 @@ class _Animation:
     def save(self, path: Path) -> None:
         duration = max(MIN_FRAME_MS, round(1000 * self._stride / self._env.frame_rate))
         first, *rest = self._frames
-        with writing(path):
-            first.save(path, save_all=True, append_images=rest, duration=duration, loop=0)
+        with creating(path) as draft:
+            first.save(draft, save_all=True, append_images=rest, duration=duration, loop=0)

@@ -7,7 +7,7 @@ from string import Template
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from marl_core.archive import writing
+from marl_core.archive import creating, writing
 from marl_core.discovery import Registry
 from marl_core.errors import UsageError, suggestion
 from marl_core.versions import core_version
@@ -74,7 +74,8 @@ def new_plugin(kind: str, name: str, out: str | Path | None = None) -> Path:
     with writing(folder):
         for path, text in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_text(text, encoding="utf-8")
+            with creating(folder / path) as draft:
+                draft.write_text(text, encoding="utf-8")
     return folder
 
 

@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
+from marl_core import notices
 from marl_core.assembly import build_env, closing, require_fit, require_same_interface
 from marl_core.config import Choice, EvalConfig, refuse_unasked_import, resolve_list
 from marl_core.contracts import Context, Env
 from marl_core.discovery import Registry
-from marl_core.errors import UsageError
+from marl_core.errors import UsageError, explaining_failures
 from marl_core.evaluation import Evaluation, play
+from marl_core.inheritance import inheritable, stated_env, unusual
 from marl_core.layers import Layer, merged, overridden
 from marl_core.policy_files import find_policy_file
 from marl_core.recording import Recorder, require_empty
@@ -22,6 +25,7 @@ from marl_core.settings import structure
 log = logging.getLogger(__name__)
 
 
+@explaining_failures()
 def evaluate(
     policy: str | Path | type,
     *,
@@ -63,6 +67,11 @@ def evaluate(
             layer["env"] = {"name": name}
     elif file:
         refuse_unasked_import(registry, file.env["name"])
+    inherited = {}
+    if file and layer["env"]["name"] == file.env["name"]:
+        stated = stated_env({}, settings or {})
+        layer["env"] = inheritable(registry, file.env["name"], layer["env"], stated)
+        inherited = unusual(registry, layer["env"])
     sections = {"env", "eval", *layer}
     given = {"eval.episodes": episodes, "eval.seed": seed}
     layer = overridden(
@@ -84,17 +93,18 @@ def evaluate(
     copies = min(options.copies, options.episodes)
     world = build_env(registry, env_choice, wrappers, copies)
     privileged = False
-    if file:
-        require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
-        actor = evolve(file, learner=layer["learner"]).build(registry, device)
-    else:
-        heuristic = Choice.resolve(registry, "policy", layer["policy"])
-        require_fit(registry, heuristic, env_choice.name, world)
-        privileged = getattr(heuristic.cls, "privileged", False)
-        context = Context(spec=world.spec, copies=copies, seed=options.seed, device=device)
-        actor = heuristic.build(context, world) if privileged else heuristic.build(context)
-
-    with closing(world):
+    with closing(world), ExitStack() as scope:
+        if file:
+            require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
+            actor = evolve(file, learner=layer["learner"]).build(registry, device, scope)
+        else:
+            heuristic = Choice.resolve(registry, "policy", layer["policy"])
+            require_fit(registry, heuristic, env_choice.name, world)
+            privileged = getattr(heuristic.cls, "privileged", False)
+            context = Context(
+                spec=world.spec, copies=copies, seed=options.seed, device=device, scope=scope
+            )
+            actor = heuristic.build(context, world) if privileged else heuristic.build(context)
         evaluation = play(
             world,
             actor,
@@ -106,7 +116,5 @@ def evaluate(
             watch=watch,
         )
     if evaluation.cut_off:
-        log.warning(
-            "%d episodes had not ended at eval.max_steps, and were cut off.", evaluation.cut_off
-        )
-    return evolve(evaluation, privileged=privileged)
+        log.warning("%s", notices.cut_off(evaluation.cut_off, evaluation.episodes))
+    return evolve(evaluation, privileged=privileged, inherited=inherited)

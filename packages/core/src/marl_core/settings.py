@@ -14,11 +14,21 @@ from marl_core.errors import UsageError, suggestion
 T = TypeVar("T")
 
 
-def setting(default: T, doc: str, *validators: Callable[[Any, Any, Any], object]) -> T:
-    """A field of a settings class, with the line that `marl-core describe` shows for it."""
+def setting(
+    default: T,
+    doc: str,
+    *validators: Callable[[Any, Any, Any], object],
+    supersedes: tuple[str, ...] = (),
+) -> T:
+    """A field of a settings class, with the line that `marl-core describe` shows for it.
+
+    `supersedes` names settings that would change this one's meaning. When a user gives this
+    one, those are not inherited from a policy.
+    """
     value = attrs.Factory(default.copy) if isinstance(default, dict) else default
     check: Any = attrs.validators.optional(list(validators)) if validators else None
-    return typing.cast("T", attrs.field(default=value, validator=check, metadata={"doc": doc}))
+    metadata = {"doc": doc, "supersedes": supersedes}
+    return typing.cast("T", attrs.field(default=value, validator=check, metadata=metadata))
 
 
 @attrs.frozen
@@ -68,6 +78,15 @@ def unstructure(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [unstructure(item) for item in value]
     return value
+
+
+def default_of(field: Any) -> Any:
+    """A setting's default as plain data; None if it is unset or has none."""
+    if field.default is attrs.NOTHING:
+        return None
+    return unstructure(
+        field.default.factory() if hasattr(field.default, "factory") else field.default
+    )
 
 
 def describe_type(annotation: Any) -> str:

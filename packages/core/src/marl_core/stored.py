@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from marl_core import archive, folder
+from marl_core import archive, folder, migrations
 from marl_core.folder import RunResult
 from marl_core.layers import Layer, read_toml
 
@@ -21,12 +21,15 @@ def read_run(path: str | Path) -> StoredRun:
     """Raises `UsageError` if the files are damaged or disagree. The checkpoint may be absent."""
     path = Path(path)
     result, config = folder.read_summary(path), read_toml(path / folder.CONFIG)
-    kinds = {"evaluation": dict, "versions": dict, "lower_is_better": list, "step": int}
+    kinds = {"evaluation": dict, "versions": dict, "step": int}
+    kinds |= dict.fromkeys(("lower_is_better", "notices", "file_digests"), list)
     if wrong := [key for key, kind in kinds.items() if not isinstance(getattr(result, key), kind)]:
         raise archive.damaged(path / folder.SUMMARY, f"its '{wrong[0]}' is malformed")
     if (path / folder.CHECKPOINT).exists():
-        stored = archive.read_header(path / folder.CHECKPOINT, "checkpoint")["state"]["config"]
-        folder.require_unedited(path, stored, config)
+        header = archive.read_header(path / folder.CHECKPOINT, "checkpoint")
+        folder.require_unedited(path, header["state"]["config"], config)
+        if header["format"] == 1:
+            result = evolve(result, file_digests=migrations.file_digests(header["state"]))
     lines = _metrics(path / folder.METRICS, result.step)
     if result.status == "finished":
         last = lines[-1] if lines else {}

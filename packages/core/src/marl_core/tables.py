@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from marl_core.contracts import Array, EnvSpec, Observation, Step, Transition
+from marl_core.contracts import ActionMap, Array, EnvSpec, Observation, Step, Transition
 from marl_core.errors import IllegalActionError
 
 
@@ -46,11 +46,11 @@ def take_copies(observation: Observation, copies: Array) -> tuple[Observation, A
     """The table of these copies, in their order and with any repeats; and its rows' old numbers."""
     starts = np.searchsorted(observation.copy, copies)
     stops = np.searchsorted(observation.copy, copies + 1)
-    rows, copy = _ranges(starts, stops)
+    rows, copy = ranges(starts, stops)
     edges = edge_features = None
     if observation.edges is not None and observation.edge_features is not None:
         # Edges are grouped by copy, which is all the order that a search for its first row needs.
-        kept, owner = _ranges(*np.searchsorted(observation.edges[:, 0], [starts, stops]))
+        kept, owner = ranges(*np.searchsorted(observation.edges[:, 0], [starts, stops]))
         shift = np.cumsum(stops - starts) - stops
         edges = observation.edges.take(kept, axis=0) + shift[owner, None]
         edge_features = observation.edge_features.take(kept, axis=0)
@@ -67,7 +67,7 @@ def take_copies(observation: Observation, copies: Array) -> tuple[Observation, A
     return table, rows
 
 
-def _ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
     """The numbers in each range, end to end, and which range each came from."""
     sizes = stops - starts
     owner = np.arange(len(sizes)).repeat(sizes)
@@ -140,6 +140,15 @@ def check_actions(spec: EnvSpec, observation: Observation, actions: Array) -> No
             f"Action {actions[row]} of row {row} (copy {observation.copy[row]}) "
             f"is not in {allowed}."
         )
+
+
+def task_actions(action_map: ActionMap, actions: Array) -> Array:
+    """A fixed team's actions, [rows, ...], as the task behind an adapter takes them."""
+    values, agent = action_map.values, np.arange(len(actions)) % len(action_map.values)
+    if action_map.scale is None or action_map.bounds is None:
+        return np.asarray(values[agent, actions])
+    scaled = values[agent] + action_map.scale[agent] * actions.reshape(-1, *values.shape[1:])
+    return np.asarray(scaled.clip(*action_map.bounds[:, agent]))
 
 
 def as_transition(observation: Observation, actions: Array, step: Step) -> Transition:

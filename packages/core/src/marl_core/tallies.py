@@ -1,5 +1,7 @@
 """Running sums: each episode's metrics, and the means between two lines of the log."""
 
+import math
+
 import numpy as np
 
 from marl_core.contracts import Observation, State, Stats, Step
@@ -8,7 +10,8 @@ from marl_core.contracts import Observation, State, Stats, Step
 class EpisodeTally:
     """Adds each copy's return and length to the environment's own metrics."""
 
-    def __init__(self, copies: int) -> None:
+    def __init__(self, copies: int, optional: tuple[str, ...]) -> None:
+        self._optional = optional
         self._returns = np.zeros(copies)
         self._lengths = np.zeros(copies, np.int64)
 
@@ -23,7 +26,7 @@ class EpisodeTally:
         totals = {"return": float(self._returns[copy]), "length": float(self._lengths[copy])}
         totals |= {name: float(values[copy]) for name, values in last.metrics.items()}
         self._returns[copy] = self._lengths[copy] = 0
-        return totals
+        return {k: v for k, v in totals.items() if not (k in self._optional and math.isnan(v))}
 
     def state(self) -> State:
         return {"returns": self._returns, "lengths": self._lengths}

@@ -5,7 +5,7 @@ import numpy as np
 
 from marl_core import archive, finite
 from marl_core.assembly import Parts
-from marl_core.contracts import Array, Observation, State, Step
+from marl_core.contracts import Array, MayLoseEpisodes, Observation, Previewing, State, Step
 from marl_core.needs import needs_of
 from marl_core.seeds import TRAINING_SEEDS, derive_seed
 from marl_core.tables import as_transition
@@ -20,12 +20,26 @@ class Trainer:
         self.parts = parts
         self.step = 0
         self.episodes = 0
-        self.means = Means()
-        self._tally = EpisodeTally(config.copies)
+        self.lost_copies: set[int] = set()  # whose episodes `restore` could not bring back
+        self._means = Means()
+        self._optional_metrics = dict.fromkeys(parts.env.spec.optional_metrics, 0.0)
+        self._reported_metrics: set[str] = set()  # the optional ones that some episode has given
+        self._tally = EpisodeTally(config.copies, parts.env.spec.optional_metrics)
         self._seeds = np.random.default_rng(derive_seed(config.seed, "episodes"))
         self._lockstep = needs_of(config.learner.cls).lockstep
         self._env_label, self._learner_label = config.env.label, config.learner.label
         self._observation = self._reset(np.arange(config.copies))
+
+    def preview(self) -> None:
+        if isinstance(self.parts.learner, Previewing):
+            self.parts.learner.preview(self._observation)
+
+    def take_means(self) -> dict[str, float]:
+        """The means of what training has logged since the last call."""
+        absent = {
+            f"train/{name}" for name in self._optional_metrics.keys() - self._reported_metrics
+        }
+        return {name: mean for name, mean in self._means.take().items() if name not in absent}
 
     def advance(self) -> None:
         """Act, step, shape, observe, update, and restart what has ended."""
@@ -35,27 +49,33 @@ class Trainer:
         step = self.parts.env.step(actions)
         self.step += int(observation.running.sum())
         finite.require_finite_step(self._env_label, step)
-        for metrics in self._tally.add(observation, step).values():
-            finite.require_finite_stats(self._env_label, metrics)
-            self.means.add(metrics, "train/")
-            self.episodes += 1
+        for copy, metrics in self._tally.add(observation, step).items():
+            if copy not in self.lost_copies:
+                self._count_episode(metrics)
+        self.lost_copies.clear()
 
         learner.observe(as_transition(observation, actions, self._shaped(observation, step)))
         stats = learner.update()
         finite.require_finite_stats(self._learner_label, stats)
-        self.means.add(stats)
+        self._means.add(stats)
 
         self._observation = step.observation
         waiting = ~step.observation.running
         if waiting.all() if self._lockstep else waiting.any():
             self._observation = self._reset(np.flatnonzero(waiting))
 
+    def _count_episode(self, metrics: dict[str, float]) -> None:
+        finite.require_finite_stats(self._env_label, metrics)
+        self._reported_metrics |= metrics.keys() & self._optional_metrics.keys()
+        self._means.add(self._optional_metrics | metrics, "train/")
+        self.episodes += 1
+
     def _shaped(self, observation: Observation, step: Step) -> Step:
         for choice, shaper in zip(self.parts.config.shapers or (), self.parts.shapers, strict=True):
             reward, stats = shaper.shape(observation, step)
             finite.require_finite(choice.label, {"reward": reward})
             finite.require_finite_stats(choice.label, stats)
-            self.means.add(stats)
+            self._means.add(stats)
             step = attrs.evolve(step, reward=reward)
         return step
 
@@ -73,7 +93,8 @@ class Trainer:
         return {
             "step": self.step,
             "episodes": self.episodes,
-            "means": self.means.state(),
+            "means": self._means.state(),
+            "reported_metrics": sorted(self._reported_metrics),
             "tally": self._tally.state(),
             "seeds": self._seeds.bit_generator.state,
             "observation": attrs.asdict(self._observation),
@@ -86,11 +107,14 @@ class Trainer:
     def restore(self, state: State) -> None:
         parts = self.parts
         self.step, self.episodes = state["step"], state["episodes"]
-        self.means.restore(state["means"])
+        self._means.restore(state["means"])
+        self._reported_metrics = set(state["reported_metrics"])
         self._tally.restore(state["tally"])
         self._seeds.bit_generator.state = state["seeds"]
         self._observation = Observation(**state["observation"])
         parts.env.restore(state["env"])
+        if isinstance(parts.bare_env, MayLoseEpisodes):
+            self.lost_copies = set(parts.bare_env.lost_copies)
         for shaper, saved in zip(parts.shapers, state["shapers"], strict=True):
             shaper.restore(saved)
         if parts.buffer is not None:

@@ -3,10 +3,9 @@
 import itertools
 import logging
 import re
-import signal
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,29 +14,34 @@ from threadpoolctl import threadpool_limits
 
 from marl_core import folder
 from marl_core.archive import writing
-from marl_core.assembly import Parts, assemble, closing, require_same_interface
+from marl_core.assembly import Parts, assemble, require_same_interface
+from marl_core.claims import Claim, claimed
 from marl_core.config import LoopConfig, RunConfig, refuse_unasked_import, renamed
 from marl_core.discovery import Registry
-from marl_core.errors import UsageError
+from marl_core.errors import Stopped, UsageError, explaining_failures
 from marl_core.folder import RunResult
+from marl_core.inheritance import inheritable, stated_env
 from marl_core.layers import Layer, merged, overridden, read_toml
 from marl_core.loop import Loop
 from marl_core.policy_files import PolicyFile, require_policy_file
 from marl_core.progress import Progress
 from marl_core.settings import structure
+from marl_core.signals import deferred_signals
 from marl_core.versions import versions_of
 
 log = logging.getLogger(__name__)
 
 
-class Interrupted(KeyboardInterrupt):
+class Interrupted(Stopped):
     """Ctrl-C or SIGTERM stopped a run, which was saved first."""
 
     def __init__(self, result: RunResult, signal_number: int) -> None:
-        super().__init__(f"saved at step {result.step:,} in {result.folder}; `resume` goes on")
-        self.result, self.signal_number = result, signal_number
+        message = f"saved at step {result.step:,} in {result.folder}; `resume` goes on"
+        super().__init__(signal_number, message)
+        self.result = result
 
 
+@explaining_failures()
 def run(
     config: str | Path | Mapping[str, Any] | None = None,
     *,
@@ -62,10 +66,10 @@ def run(
     `config` is a preset's name, a TOML file, or the same as a mapping. The named arguments
     override it, and `settings`, with dotted keys such as "learner.batch_size", override
     them. A component is a name or a class. `components` are classes that `config` or the
-    `init_from` policy refer to.
+    `init_from` policy refer to, and classes or objects with hooks for this run.
     """
-    registry = Registry(components)
-    layer = read_config(config, registry)
+    registry, settings = Registry(components), settings or {}
+    layer = read_config(config, registry, env_named=env is not None or names_env(settings))
     stated_steps = layer.get("steps")
     for kind, component in {"env": env, "learner": learner, "buffer": buffer}.items():
         if component is not None:
@@ -83,7 +87,6 @@ def run(
         "checkpoint_every": checkpoint_every,
     }
     layer |= {key: value for key, value in given.items() if value is not None}
-    settings = settings or {}
     layer, initial = _with_initial(registry, layer, settings)
     if layer.get("steps") != stated_steps and "extended_from" not in settings:
         layer.pop("extended_from", None)  # a run of another length has schedules of its own
@@ -91,13 +94,13 @@ def run(
     resolved = RunConfig.resolve(registry, layer)
     if out is not None:
         folder.require_unused(Path(out))
-    parts = _assembled(registry, resolved, initial)
-    path = _new_folder(resolved) if out is None else Path(out)
-    with _working(parts):
-        loop = Loop(registry, parts, path)
-        with folder.locked(path):
-            folder.require_unused(path)
-            return _run_until_stopped(loop, progress)
+    with ExitStack() as scope:
+        parts = _assembled(registry, resolved, initial, scope)
+        _limit_threads(resolved, scope)
+        loop = Loop(registry, parts)
+        with claimed(_new_folder(resolved) if out is None else Path(out)) as claim:
+            folder.require_unused(claim.path)
+            return _run_until_stopped(loop, claim, progress)
 
 
 @frozen
@@ -106,16 +109,17 @@ class Plan:
     file_digests: list[int]  # of what the environments read, where they give a `file_digest`
 
 
+@explaining_failures()
 def plan(config: str | Path | Mapping[str, Any]) -> Plan:
     """What `run(config)` would start, or the error that it would raise."""
     registry = Registry()
     layer, initial = _with_initial(registry, read_config(config, registry), {})
-    parts = _assembled(registry, RunConfig.resolve(registry, layer), initial)
-    with closing(parts.env, parts.eval_env):
-        digests = [getattr(env, "file_digest", 0) for env in (parts.env, parts.eval_env)]
-        return Plan(parts.config.to_layer(), digests)
+    with ExitStack() as scope:
+        parts = _assembled(registry, RunConfig.resolve(registry, layer), initial, scope)
+        return Plan(parts.config.to_layer(), parts.file_digests)
 
 
+@explaining_failures()
 def resume(
     path: str | Path,
     *,
@@ -132,7 +136,7 @@ def resume(
     path, registry = Path(path), Registry(components)
     if not (path / folder.CHECKPOINT).exists():
         folder.read_summary(path)
-    with folder.locked(path):
+    with claimed(path) as claim, ExitStack() as scope:
         checkpoint = folder.read_checkpoint(path)
         _require_plugins(registry, checkpoint["plugins"])
         stored_env = checkpoint["config"]["env"]["name"]
@@ -145,17 +149,24 @@ def resume(
             )
         config = RunConfig.resolve(registry, _extended(checkpoint["config"], steps))
         _warn_of_other_versions(checkpoint["versions"], config)
-        parts = assemble(registry, config)
-        with _working(parts):
-            loop = Loop(registry, parts, path, checkpoint)
-            del checkpoint  # it holds a second copy of the buffer
-            return _run_until_stopped(loop, progress)
+        parts = assemble(registry, config, scope)
+        _limit_threads(config, scope)
+        loop = Loop(registry, parts, checkpoint)
+        del checkpoint  # it holds a second copy of the buffer
+        return _run_until_stopped(loop, claim, progress)
 
 
 def read_config(
-    source: str | Path | Mapping[str, Any] | None, registry: Registry | None = None
+    source: str | Path | Mapping[str, Any] | None,
+    registry: Registry | None = None,
+    *,
+    env_named: bool = False,
 ) -> Layer:
-    """A preset or a TOML file as plain data, with no defaults filled in."""
+    """A preset or a TOML file as plain data, with no defaults filled in.
+
+    A file in a run folder may be a stranger's. It is refused if its environment imports a
+    module, unless `env_named` says that the user names the environment in its place.
+    """
     if source is None or isinstance(source, Mapping):
         return merged({}, source or {})
     path = Path(source)
@@ -165,10 +176,28 @@ def read_config(
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name a TOML file, or use `marl-core resume`.")
     layer = read_toml(path)
+    stored = any(folder.is_run(one.parent) for one in (path, path.resolve()))
+    if stored and not env_named and (name := _named(layer, "env")):
+        refuse_unasked_import(registry or Registry(), name)
     initial = layer.get("init_from")
     if isinstance(initial, str) and (path.parent / initial).exists():
         layer["init_from"] = str(path.parent / initial)
     return layer
+
+
+def names_env(settings: Mapping[str, Any]) -> bool:
+    """Whether a table, whose keys may be dotted, gives the environment's name."""
+    env = settings.get("env")
+    return (
+        "env.name" in settings
+        or isinstance(env, str)
+        or (isinstance(env, Mapping) and "name" in env)
+    )
+
+
+def _named(layer: Layer, kind: str) -> str | None:
+    name = layer[kind].get("name") if isinstance(layer.get(kind), dict) else None
+    return name if isinstance(name, str) else None
 
 
 def _with_initial(
@@ -179,44 +208,43 @@ def _with_initial(
     if isinstance(source := settings.get("init_from", layer.get("init_from")), str):
         initial = require_policy_file(registry, source)
         names = {key: value for key, value in settings.items() if key.split(".")[-1] == "name"}
-        layer = _inherit(registry, initial, overridden(layer, names))
+        layer = _inherit(registry, initial, overridden(layer, names), stated_env(layer, settings))
         settings = {**settings, "init_from": folder.INITIAL}
     layer = overridden(layer, settings)
     return layer, initial
 
 
-def _assembled(registry: Registry, config: RunConfig, initial: PolicyFile | None) -> Parts:
-    parts = assemble(registry, config)
+def _assembled(
+    registry: Registry, config: RunConfig, initial: PolicyFile | None, scope: ExitStack
+) -> Parts:
+    parts = assemble(registry, config, scope)
     if initial:
         require_same_interface(initial.env_spec, parts.env.spec, f"'{config.env.name}'")
-        parts.learner.adopt(initial.build(registry, config.device, config.threads))
+        parts.learner.adopt(initial.build(registry, config.device))
     return parts
 
 
-@contextmanager
-def _working(parts: Parts) -> Iterator[None]:
-    """NumPy and SciPy would take every core, and their sums would depend on how many there are."""
-    with closing(parts.env, parts.eval_env), threadpool_limits(parts.config.threads, "blas"):
-        yield
+def _limit_threads(config: RunConfig, scope: ExitStack) -> None:
+    """NumPy and SciPy would take every core, and their sums would depend on how many there are.
+
+    It comes after the components are built, because it reaches only the libraries that are loaded.
+    """
+    scope.enter_context(threadpool_limits(config.threads, "blas"))
 
 
-def _inherit(registry: Registry, initial: PolicyFile, layer: Layer) -> Layer:
+def _inherit(registry: Registry, initial: PolicyFile, layer: Layer, stated: Layer) -> Layer:
     """What a fine-tuning run doesn't say comes from the policy that it starts from."""
-
-    def named(kind: str) -> str | None:
-        table = layer.get(kind)
-        return table.get("name") if isinstance(table, dict) else None
-
-    learner_name = named("learner") or initial.learner["name"]
+    learner_name = _named(layer, "learner") or initial.learner["name"]
     base: Layer = {"learner": renamed(registry, "learner", initial.learner, learner_name)}
-    if named("env") is None:
+    if _named(layer, "env") is None:
         refuse_unasked_import(registry, initial.env["name"])
-    if named("env") in (None, initial.env["name"]):
+    if _named(layer, "env") in (None, initial.env["name"]):
+        kept = partial(inheritable, registry, initial.env["name"], stated=stated)
         base |= {
-            "env": initial.env,
+            "env": kept(initial.env),
             "wrappers": initial.wrappers,
             "shapers": initial.shapers,
-            "eval": {"env": initial.eval_env},
+            "eval": {"env": kept(initial.eval_env)},
         }
     return merged(base, layer)
 
@@ -263,29 +291,11 @@ def _new_folder(config: RunConfig) -> Path:
     return path
 
 
-def _run_until_stopped(loop: Loop, progress: bool) -> RunResult:
-    with _deferred_signals() as received:
-        result = loop.run(lambda: bool(received), Progress(progress))
-    if received:
-        raise Interrupted(result, received[0])
+def _run_until_stopped(loop: Loop, claim: Claim, progress: bool) -> RunResult:
+    with deferred_signals() as request:
+        result = loop.run(claim, request.should_stop, Progress(progress))
+    if result.status == "finished" and not result.learned:
+        log.warning("%s", result.notices[0])
+    if request.received:
+        raise Interrupted(result, request.received[0])
     return result
-
-
-@contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM, for the loop to act on. A second Ctrl-C stops at once."""
-    received: list[int] = []
-
-    def note(number: int, _frame: object) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-    previous = {number: signal.signal(number, note) for number in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -11,9 +11,9 @@ from marl_core import (
     Count,
     Json,
     Overrides,
+    creating,
     parse_overrides,
     print_json,
-    replacing,
     require_new,
     whole,
 )
@@ -97,7 +97,7 @@ def pareto(
     )
     from marl_env_afem.pictures import pareto_figure  # matplotlib is slow to import
 
-    with replacing(out) as draft:
+    with creating(out) as draft:
         pareto_figure({name: curve.means() for name, curve in found.items()}, metric).savefig(draft)
     if json:
         rows = [

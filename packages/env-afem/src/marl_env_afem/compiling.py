@@ -1,13 +1,6 @@
-"""numba's decorator, with the function's types kept."""
+"""How the inner loops are compiled."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from marl_core import jit
 
-import numba
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def compiled(function: F) -> F:
-    """Compiled at first use, kept on disk, and inlined into its compiled callers."""
-    return cast("F", numba.njit(cache=True, inline="always")(function))
+compiled = jit(inline="always")
+"""Compiled at first use, kept on disk, and inlined into its compiled callers."""

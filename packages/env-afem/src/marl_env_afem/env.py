@@ -17,6 +17,7 @@ from marl_core import (
     State,
     Step,
     check_actions,
+    require_memory,
     setting,
     stack_copies,
 )
@@ -34,6 +35,7 @@ METRICS = ("elements", "error_max", "error_mean", "error_squared", "error_energy
 # At a re-entrant corner the squared error falls as N^(-4/3) under uniform refinement, and as
 # N^(-2) at best. With a rate between, neither refining all nor refining none scores well.
 _PAR_RATE = 1.5
+_SAMPLE_BYTES, _ELEMENT_BYTES = 36, 500  # roughly, with all that an episode derives from each
 
 
 @frozen(kw_only=True)
@@ -97,6 +99,14 @@ class AfemEnv:
         self._family = type(self).family or FAMILIES[settings.pde]
         self._episodes: dict[int, Episode] = {}
         self._tables: list[Observation] = [_sample_table(self._family, settings.features)] * copies
+        first = len(self._tables[0].copy)
+        samples = first * 4**settings.reference_refinements
+        elements = min(first * 4**settings.horizon, settings.element_limit)
+        require_memory(
+            copies * (_SAMPLE_BYTES * samples + _ELEMENT_BYTES * elements),
+            f"Refining {copies:,} meshes at once",
+            "`copies`, `eval.copies`, env.element_limit or env.reference_refinements",
+        )
         self._observation = stack_copies(self._tables)
         self.spec = EnvSpec(
             observation=Box(-np.inf, np.inf, self._observation.features.shape[1:], np.float32),

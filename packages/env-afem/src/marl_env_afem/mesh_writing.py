@@ -8,7 +8,7 @@ from pathlib import Path
 import meshio
 import numpy as np
 
-from marl_core import Array, UsageError, replacing, suggestion
+from marl_core import Array, UsageError, creating, suggestion
 from marl_env_afem.adapting import Adapted
 from marl_env_afem.inheritance import inherit, side_lines
 from marl_env_afem.mesh_reading import (
@@ -61,7 +61,7 @@ def write_mesh(path: Path, source: MeshFile, adapted: Adapted) -> None:
     ]
     dropped += source.original.field_data.keys() - output.field_data.keys()
     dropped += ["periodic links"] if source.original.gmsh_periodic else []
-    with replacing(path) as draft:
+    with creating(path) as draft:
         lost = _write_and_compare(draft, output, source, adapted)
         if lost and kind in _WITH_DATA:
             for name in lost:

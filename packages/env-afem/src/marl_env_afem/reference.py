@@ -1,6 +1,7 @@
 """True errors, against a solution on a uniformly and finely refined mesh."""
 
 import hashlib
+import io
 import os
 import zipfile
 from contextlib import suppress
@@ -77,8 +78,10 @@ def _cached_solution(problem: Problem, fine: Mesh) -> Array:
     small = refine_uniformly(problem.mesh, 2)
     key = hashlib.sha256(b"".join(a.tobytes() for a in (small.corners, problem.solve(small))))
     path = cache_folder() / f"{key.hexdigest()[:32]}-{len(fine)}.npz"
-    with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile), path.open("rb") as file:
-        return np.asarray(np.load(file)["fields"])
+    with suppress(Exception), zipfile.ZipFile(path) as file:  # damage shows as any kind of error
+        fields: Array = np.load(io.BytesIO(file.read("fields.npy")))  # a whole read tests the CRC
+        if fields.shape == (len(fine.points), len(problem.weights)):
+            return fields
     fields = _solution(problem, fine)
     with suppress(OSError, UsageError):  # without a cache, it is only slower
         path.parent.mkdir(parents=True, exist_ok=True)

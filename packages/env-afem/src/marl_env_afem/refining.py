@@ -2,13 +2,14 @@
 
 import logging
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 from attrs import frozen
 
 import marl_core
-from marl_core import UsageError, replacing, require_new
+from marl_core import UsageError, creating, require_new
 from marl_env_afem.adapting import Ranking, adapt, by_policy, by_residual
 from marl_env_afem.estimators import Solution
 from marl_env_afem.fem import Problem
@@ -66,8 +67,9 @@ def refine_file(
             mesh,
         )
     task = read_problem(Path(problem) if problem else None, file)
-    name, ranking = _choose(policy, task)
-    adapted = adapt(task, elements, ranking)
+    with ExitStack() as scope:
+        name, ranking = _choose(policy, task, scope)
+        adapted = adapt(task, elements, ranking)
     result, coarse = adapted.solution, Solution.of(task, task.mesh)
     if not np.isfinite(result.residual).all():
         raise UsageError("The solution overflows. State the mesh and the problem in other units.")
@@ -77,7 +79,7 @@ def refine_file(
     if picture:
         from marl_env_afem.pictures import refinement_figure  # matplotlib is slow to import
 
-        with replacing(picture) as draft:
+        with creating(picture) as draft:
             refinement_figure(file.mesh, result).savefig(draft, dpi=150)
     before, after = (
         (s.residual / result.error_scale**2 * task.weights).sum() for s in (coarse, result)
@@ -93,7 +95,7 @@ def refine_file(
     )
 
 
-def _choose(policy: str | Path | None, problem: Problem) -> tuple[str, Ranking]:
+def _choose(policy: str | Path | None, problem: Problem, scope: ExitStack) -> tuple[str, Ranking]:
     if policy is None:
         if SHIPPED not in [listing["name"] for listing in marl_core.list_components("policy")]:
             log.warning("The trained policy is not installed, so the residual estimator decides.")
@@ -119,5 +121,5 @@ def _choose(policy: str | Path | None, problem: Problem) -> tuple[str, Ranking]:
         )
     price = float(np.sqrt(np.prod(env["price_range"])))
     return str(policy), by_policy(
-        marl_core.load_policy(policy), price, progress=1 - 1 / env["horizon"]
+        marl_core.load_policy(policy, scope=scope), price, progress=1 - 1 / env["horizon"]
     )

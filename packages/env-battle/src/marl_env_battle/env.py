@@ -15,6 +15,7 @@ from marl_core import (
     Step,
     UsageError,
     check_actions,
+    require_memory,
     setting,
     team_table,
 )
@@ -41,6 +42,12 @@ class BattleEnv:
         self.arena = arena = arena_of(self._scenario)
         self.file_digest = zlib.crc32(repr((self._scenario.layout, self._scenario.units)).encode())
         self._sizes, enemies = sizes_of(arena), arena.traits[arena.allies :]
+        table = (
+            arena.allies * (4 * self._sizes.features + self._sizes.actions) + 4 * self._sizes.state
+        )
+        require_memory(
+            3 * copies * table, f"Observing {copies:,} battles", "`copies` or `eval.copies`"
+        )
         most = enemies["health"].sum() + enemies["shield"].sum() + _KILL * len(enemies) + _WIN
         self._reward_scale = _FULL_RETURN / most
 

@@ -1,5 +1,6 @@
 """What builds an instance's first routes: a trained policy or a heuristic."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ class Builder:
     note: str | None = None  # why it stands in for another
 
     @classmethod
-    def named(cls, source: str | Path | None) -> "Builder":
+    def named(cls, source: str | Path | None, scope: ExitStack | None = None) -> "Builder":
         installed = [listing["name"] for listing in marl_core.list_components("policy")]
         if source is None and SHIPPED not in installed:
             return cls(SAVINGS, note="the trained policy is not installed, so savings started")
@@ -45,7 +46,9 @@ class Builder:
         file = marl_core.read_policy(source)
         if dict(file.env_spec.shared) != SHARED:
             raise UsageError(f"{source} was trained on '{file.env['name']}', and not for routing.")
-        return cls(str(source), marl_core.load_policy(source), file.env.get("regret", True))
+        return cls(
+            str(source), marl_core.load_policy(source, scope=scope), file.env.get("regret", True)
+        )
 
     def for_instance(self, instance: Instance) -> "Builder":
         if self.policy and instance.coordinates is None:

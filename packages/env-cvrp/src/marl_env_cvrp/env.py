@@ -11,25 +11,48 @@ from attrs import evolve, frozen
 from attrs.validators import ge, gt, le
 from gymnasium.spaces import Box, Discrete
 
-from marl_core import Array, EnvSpec, Observation, State, Step, UsageError, check_actions, setting
+from marl_core import (
+    Array,
+    EnvSpec,
+    Observation,
+    State,
+    Step,
+    UsageError,
+    check_actions,
+    require_memory,
+    setting,
+)
 from marl_env_cvrp import generators
 from marl_env_cvrp.construction import FEATURES, SHARED, Construction, horizon
 from marl_env_cvrp.instances import MAX_CAPACITY, MAX_CUSTOMERS, Instance, Routes
 from marl_env_cvrp.loading import load_folder
 
 METRICS = ("cost", "mean_cost", "regrets")
-_MAX_BYTES = 8 * 2**30
 _LONGEST_ROUND_TRIP = 2 * 2**0.5
 
 
 @frozen(kw_only=True)
 class CvrpSettings:
     generator: Literal["uniform", "varied"] = setting(
-        "uniform", "The POMO paper's instances, or ones like the X set's."
+        "uniform",
+        "The POMO paper's instances, or ones like the X set's.",
+        supersedes=("files", "capacity"),
     )
-    files: str | None = setting(None, "A folder of .vrp files, in place of a generator.")
-    customers: int = setting(20, "Of a generated instance.", ge(1), le(MAX_CUSTOMERS))
-    min_customers: int | None = setting(None, "Sizes are drawn from this to `customers`.", ge(1))
+    files: str | None = setting(
+        None,
+        "A folder of .vrp files, in place of a generator.",
+        supersedes=("capacity", "route_limit", "service_time"),
+    )
+    customers: int = setting(
+        20,
+        "Of a generated instance.",
+        ge(1),
+        le(MAX_CUSTOMERS),
+        supersedes=("min_customers", "files"),
+    )
+    min_customers: int | None = setting(
+        None, "Sizes are drawn from this to `customers`.", ge(1), supersedes=("files",)
+    )
     capacity: int | None = setting(
         None,
         "Of uniform instances; by default, the usual one for their size.",
@@ -74,11 +97,11 @@ class CvrpEnv:
         self._files = load_folder(Path(settings.files)) if settings.files else []
         largest = max((file.customers for file in self._files), default=settings.customers)
         rollouts = min(settings.starts, largest) * settings.repeats
-        if copies * largest * (16 * largest + 12 * rollouts) > _MAX_BYTES:
-            raise UsageError(
-                f"{copies:,} copies of {largest:,} customers with {rollouts:,} rollouts would pass "
-                "the limit of 8 GB. Lower `copies`, `eval.copies` or `env.starts`."
-            )
+        require_memory(
+            copies * largest * (16 * largest + 12 * rollouts),
+            f"Routing {copies:,} copies of {largest:,} customers with {rollouts:,} rollouts",
+            "`copies`, `eval.copies` or `env.starts`",
+        )
         self._work = Construction(
             copies, largest, settings.starts, settings.repeats, settings.regret
         )

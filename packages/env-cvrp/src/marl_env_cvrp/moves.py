@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from marl_core import Array
+from marl_core import Array, jit
 
 
 class Problems(NamedTuple):
@@ -36,7 +35,7 @@ class Tours(NamedTuple):
     actions: Array  # [copies, rollouts, horizon]
 
 
-@njit(cache=True)
+@jit()
 def advance(problems: Problems, tours: Tours, actions: Array) -> None:
     """Make each active rollout's action, [copies, rollouts], which must be legal."""
     _, active, taken, at, load, used, cost, left, regrets, before, served, history = tours
@@ -69,7 +68,7 @@ def advance(problems: Problems, tours: Tours, actions: Array) -> None:
             used[copy, row] += problems.service[copy, action]
 
 
-@njit(cache=True)
+@jit()
 def legal_actions(problems: Problems, tours: Tours, regret: bool) -> Array:
     """[copies, rollouts, nodes + 1] bool. A finished rollout has only the depot."""
     customers, capacity, allowance, demands, service, distances = problems

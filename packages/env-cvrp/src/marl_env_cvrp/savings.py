@@ -1,9 +1,8 @@
 """Clarke and Wright's parallel savings algorithm."""
 
 import numpy as np
-from numba import njit
 
-from marl_core import Array
+from marl_core import Array, jit
 from marl_env_cvrp.instances import Instance, Routes
 
 
@@ -33,7 +32,7 @@ def savings_routes(instance: Instance) -> Routes:
     return routes
 
 
-@njit(cache=True)
+@jit()
 def _join(
     pairs: Array,
     saved: Array,
@@ -69,7 +68,7 @@ def _join(
     return following, first
 
 
-@njit(cache=True)
+@jit()
 def _reverse(following: Array, node: int) -> int:
     """Turn round the route that starts at `node`, and give its new start."""
     previous = 0

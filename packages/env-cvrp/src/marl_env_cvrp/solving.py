@@ -4,11 +4,12 @@ import math
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from attrs import evolve, frozen
 
-from marl_core import UsageError, replacing, require_new, writing
+from marl_core import UsageError, creating, require_new, writing
 from marl_env_cvrp.builders import Builder
 from marl_env_cvrp.checking import faults, tour_cost
 from marl_env_cvrp.instances import Instance, Rounding, Routes
@@ -53,7 +54,6 @@ def solve_files(
     loaded = [load(path, rounding) for path in paths]
     with writing(Path(out or "")):
         targets = _targets(paths, Path(out)) if out else [None] * len(paths)
-    builder, results = Builder.named(policy), []
     if plot:
         _require_drawable(paths, [instance for instance, _ in loaded])
     if first := targets[0]:
@@ -62,22 +62,23 @@ def solve_files(
             tempfile.TemporaryFile(dir=first.parent).close()
     if plot:
         require_new(Path(plot), (".png", ".pdf", ".svg"))
-    for (instance, reference), target in zip(loaded, targets, strict=True):
-        # A copy, so that only one distance matrix is held at a time.
-        solved = evolve(solve(evolve(instance), builder, seconds, reference), out=target)
-        if target:
-            with replacing(target) as draft:
-                draft.write_text(solution_text(solved.routes, solved.cost), encoding="utf-8")
-                require_new(target)  # it may have appeared meanwhile
-        results.append(solved)
-        on_solved(solved)
+    results = []
+    with ExitStack() as scope:
+        builder = Builder.named(policy, scope)
+        for (instance, reference), target in zip(loaded, targets, strict=True):
+            # A copy, so that only one distance matrix is held at a time.
+            solved = evolve(solve(evolve(instance), builder, seconds, reference), out=target)
+            if target:
+                with creating(target) as draft:
+                    draft.write_text(solution_text(solved.routes, solved.cost), encoding="utf-8")
+            results.append(solved)
+            on_solved(solved)
     if plot:
         from marl_env_cvrp.pictures import solutions_figure  # matplotlib is slow to import
 
         pairs = [(instance, s.routes) for (instance, _), s in zip(loaded, results, strict=True)]
-        with replacing(Path(plot)) as draft:
+        with creating(Path(plot)) as draft:
             solutions_figure(pairs).savefig(draft)
-            require_new(Path(plot))
     return results
 
 

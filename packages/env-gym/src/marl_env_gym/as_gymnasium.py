@@ -5,31 +5,9 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
-from marl_core import TRAINING_SEEDS, Array, Drawable, Env, Observation, UsageError, make_env
-
-
-def fixed_team(env: str | type, settings: Mapping[str, Any] | None) -> tuple[Env, dict[str, Any]]:
-    """One copy, and the metadata that both libraries want."""
-    built = make_env(env, 1, settings)
-    if built.spec.team is None or built.spec.edge_features is not None:
-        raise UsageError(
-            "Only a fixed team without edges fits Gymnasium's and PettingZoo's spaces."
-        )
-    if isinstance(built, Drawable):
-        return built, {"render_modes": ["rgb_array"], "render_fps": built.frame_rate}
-    return built, {"render_modes": []}
-
-
-def playable(actions: Array, table: Observation, space: spaces.Space[Any]) -> Array:
-    """Other libraries expect to be forgiven: clip to the bounds, and swap out a masked choice."""
-    if isinstance(space, spaces.Box):
-        return actions.astype(np.float32).clip(space.low, space.high)
-    if table.mask is None:
-        return actions
-    legal = table.mask[np.arange(len(actions)), actions]
-    return np.where(legal, actions, table.mask.argmax(axis=1))
+from marl_core import TRAINING_SEEDS, Array, Drawable, Observation
+from marl_env_gym.exporting import OnIllegal, Referee, final_metrics, fixed_team
 
 
 class AsGymnasium(gymnasium.Env[Array, Any]):
@@ -40,10 +18,12 @@ class AsGymnasium(gymnasium.Env[Array, Any]):
         env: str | type,
         settings: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
+        on_illegal: OnIllegal = "replace",
     ) -> None:
         (self._env, self.metadata), self.render_mode = fixed_team(env, settings), render_mode
         spec = self._env.spec
-        self._team = spec.team or 1
+        self._team, self._referee = spec.team or 1, Referee(spec, on_illegal)
+        self._rows = 0 if self._team == 1 else slice(None)
         own: list[Any] = [spec.observation, spec.action]
         self.observation_space, self.action_space = (
             space if self._team == 1 else gymnasium.vector.utils.batch_space(space, self._team)
@@ -59,19 +39,28 @@ class AsGymnasium(gymnasium.Env[Array, Any]):
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         space = self._env.spec.action
         rows = np.reshape(action, (self._team, *(space.shape or ())))
-        step = self._env.step(playable(rows, self._table, space))
+        played, illegal = self._referee.playable(rows, self._table)
+        step = self._env.step(played)
         observation, info = self._seen(step.observation)
-        if not step.observation.running[0]:
-            info |= {name: float(values[0]) for name, values in step.metrics.items()}
+        info |= final_metrics(step)
+        info |= {"illegal_action": illegal[self._rows], "played_action": played[self._rows].copy()}
         ends = bool(step.terminated[0]), bool(step.truncated[0])
         return observation, float(step.reward.sum()), *ends, info
 
     def _seen(self, table: Observation) -> tuple[Array, dict[str, Any]]:
-        self._table, rows = table, 0 if self._team == 1 else slice(None)
+        self._table, rows = table, self._rows
         info = {name: array[0].copy() for name, array in table.shared.items()}
         if table.mask is not None:
             info["action_mask"] = table.mask[rows].astype(np.int8)
         return table.features[rows].copy(), info
+
+    def action_masks(self) -> Array:
+        """The members' masks end to end, as Stable-Baselines3's MaskablePPO asks for them."""
+        count, mask = int(getattr(self._env.spec.action, "n", 0)), self._table.mask
+        if mask is None:
+            return np.ones(self._team * count, bool)
+        # The action of a member that is dead is ignored, so any will do.
+        return np.asarray(mask | ~self._table.active[:, None]).ravel()
 
     def render(self) -> Any:
         return self._env.draw(0) if self.render_mode and isinstance(self._env, Drawable) else None

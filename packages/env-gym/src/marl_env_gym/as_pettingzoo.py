@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from marl_core import TRAINING_SEEDS, Array, Drawable, Observation, missing_extra
-from marl_env_gym.as_gymnasium import fixed_team, playable
+from marl_env_gym.exporting import OnIllegal, Referee, final_metrics, fixed_team
 from marl_env_gym.tasks import PACKAGE
 
 if find_spec("pettingzoo") is None:
@@ -28,12 +28,13 @@ class AsPettingZoo(ParallelEnv):  # type: ignore[misc]
         env: str | type,
         settings: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
+        on_illegal: OnIllegal = "replace",
     ) -> None:
         (self._env, metadata), self.render_mode = fixed_team(env, settings), render_mode
         self.metadata, spec = metadata | {"name": "marl_core"}, self._env.spec
         self._rows = {f"agent_{row}": row for row in range(spec.team or 1)}
         self.possible_agents, self.agents = list(self._rows), list[str]()
-        self._rng = np.random.default_rng()
+        self._rng, self._referee = np.random.default_rng(), Referee(spec, on_illegal)
         seen: spaces.Space[Any] = spec.observation
         if spec.masked and isinstance(spec.action, spaces.Discrete):
             mask = spaces.Box(0, 1, (int(spec.action.n),), np.int8)
@@ -65,7 +66,8 @@ class AsPettingZoo(ParallelEnv):  # type: ignore[misc]
         rows = np.zeros((len(self._rows), *(space.shape or ())), space.dtype)
         for agent in acted:
             rows[self._rows[agent]] = actions[agent]
-        step = self._env.step(playable(rows, self._table, space))
+        played, illegal = self._referee.playable(rows, self._table)
+        step = self._env.step(played)
         self._table = table = step.observation
         over = {a: bool(step.terminated[0] or not table.active[self._rows[a]]) for a in acted}
         self._gone |= {agent for agent in acted if over[agent]}
@@ -74,13 +76,25 @@ class AsPettingZoo(ParallelEnv):  # type: ignore[misc]
         ]
         over = dict.fromkeys(self.agents, False) | over
         acted = list(over)
-        metrics = {} if table.running[0] else {k: float(v[0]) for k, v in step.metrics.items()}
+        infos = {
+            agent: {
+                "illegal_action": bool(illegal[row]),
+                "played_action": played[row].copy(),
+                **final_metrics(step),
+            }
+            for agent, row in self._rows.items()
+            if agent in over
+        }
         return (
             self._seen(acted),
-            {agent: float(step.reward[self._rows[agent]]) for agent in acted},
+            {
+                a: float(step.reward[row])
+                for a, row in self._rows.items()
+                if a in over or step.reward[row]
+            },
             over,
             {agent: bool(step.truncated[0]) and not over[agent] for agent in acted},
-            {agent: dict(metrics) for agent in acted},
+            infos,
         )
 
     def _seen(self, agents: list[str]) -> ByAgent:

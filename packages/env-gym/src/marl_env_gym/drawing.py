@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from marl_core import Array, CannotDrawError, missing_extra
+from marl_env_gym.display import without_missing_devices
 from marl_env_gym.simulator import Simulator
 from marl_env_gym.tasks import PACKAGE
 
@@ -26,9 +27,9 @@ class Painter:
         ):
             raise CannotDrawError("The task has no 'rgb_array' render mode.")
         try:
-            twin = self._catch_up(simulator)
-            with warnings.catch_warnings():
+            with without_missing_devices(), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="glfw")  # the error below says more
+                twin = self._catch_up(simulator)
                 frame: Any = twin.player.task.render()
         except gymnasium.error.DependencyNotInstalled as error:
             raise CannotDrawError(str(missing_extra("Drawing", PACKAGE, "draw"))) from error

@@ -7,18 +7,31 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+import psutil
+from attrs import evolve, frozen
 from attrs.validators import ge
 
-from marl_core import Array, Observation, State, Step, UsageError, check_actions, setting
+from marl_core import (
+    Array,
+    Observation,
+    State,
+    Step,
+    UsageError,
+    check_actions,
+    require_memory,
+    setting,
+)
+from marl_env_gym.display import without_missing_devices
 from marl_env_gym.drawing import Painter
 from marl_env_gym.players import Player, SinglePlayer
-from marl_env_gym.probe import probe
+from marl_env_gym.probe import SUCCESS_METRICS, probe
 from marl_env_gym.simulator import Simulator, table_of
 from marl_env_gym.tasks import find_parallel, find_task, make_task
 from marl_env_gym.teams import TeamPlayer, TupleTeam, is_team
 
 log = logging.getLogger(__name__)
+
+_MEASURED_COPIES = 64
 
 
 @frozen(kw_only=True)
@@ -55,10 +68,11 @@ class _Adapter:
             ) from error
         if not traits.repeats:
             _warn_unrepeatable(name)
-        self.spec, self.frame_rate = traits.spec, traits.frame_rate
+        self.spec = self._table_spec = traits.spec
+        self.frame_rate, self._repeats = traits.frame_rate, traits.repeats
         simulator = partial(Simulator, private=traits.draws_globally)
         rebuild = settings.rebuild or traits.remembers
-        self._simulators = [simulator(plain, rebuild=rebuild) for _ in range(copies)]
+        self._simulators = _built(partial(simulator, plain, rebuild=rebuild), copies)
         rendering = partial(make, settings.kwargs | {"render_mode": "rgb_array"})
         self._painter = Painter(partial(simulator, rendering, rebuild=True))
         self._observation: Observation | None = None
@@ -71,7 +85,7 @@ class _Adapter:
     def step(self, actions: Array) -> Step:
         if self._observation is None:
             raise RuntimeError("Reset every copy before the first step.")
-        check_actions(self.spec, self._observation, actions)
+        check_actions(self._table_spec, self._observation, actions)
         by_copy = actions.reshape(len(self._simulators), -1, *actions.shape[1:])
         reward, (terminated, truncated) = (
             np.zeros(by_copy.shape[:2]),
@@ -84,20 +98,21 @@ class _Adapter:
                 view.terminated,
                 view.truncated,
             )
-        metrics = {}
-        if self.spec.metrics:
-            metrics["success"] = np.array([s.ever_succeeded for s in self._simulators], float)
-            metrics["final_success"] = np.array(
-                [bool(s.view.success) for s in self._simulators], float
-            )
+        success = np.array([simulator.success() for simulator in self._simulators])
+        if self.spec.metrics:  # the task is known to say, so its silence is a failure
+            success = np.nan_to_num(success)
         return Step(
             observation=self._observe(),
             parent=np.arange(len(actions)),
             reward=reward.ravel(),
             terminated=terminated,
             truncated=truncated,
-            metrics=metrics,
+            metrics=dict(zip(SUCCESS_METRICS, success.T, strict=True)),
         )
+
+    @property
+    def lost_copies(self) -> list[int]:
+        return [copy for copy, simulator in enumerate(self._simulators) if simulator.lost]
 
     def draw(self, copy: int) -> Array:
         return self._painter.draw(self._simulators[copy])
@@ -112,11 +127,11 @@ class _Adapter:
 
     def restore(self, state: State) -> None:
         for simulator, saved in zip(self._simulators, state["simulators"], strict=True):
-            simulator.restore(saved)
+            simulator.restore(saved, repeats=self._repeats)
         self._observe()
 
     def _observe(self) -> Observation:
-        self._observation = table_of(self.spec, self._simulators)
+        self._observation = table_of(self._table_spec, self._simulators)
         return self._observation
 
 
@@ -124,12 +139,12 @@ class GymEnv(_Adapter):
     Settings = GymSettings
 
     def __init__(self, settings: GymSettings, copies: int, task: str) -> None:
-        registered = find_task(task)
+        registered, self._reads_masks = find_task(task), True
 
         def make(kwargs: dict[str, Any]) -> Player:
             made = make_task(registered, settings.max_episode_steps, kwargs)
             if not is_team(made):
-                return SinglePlayer(made)
+                return SinglePlayer(made, reads_masks=self._reads_masks)
             team = TupleTeam(made)
             if (settings.max_episode_steps or 0) > (team.horizon or np.inf):
                 raise UsageError(
@@ -140,6 +155,22 @@ class GymEnv(_Adapter):
 
         super().__init__(f"gym:{task}", make, settings, copies)
 
+    def state(self) -> State:
+        return super().state() | {"reads_masks": self._reads_masks}
+
+    def restore(self, state: State) -> None:
+        """A run of format 1 ignored one agent's masks. Its buffer has none, so it goes on so."""
+        players = [s.player for s in self._simulators if isinstance(s.player, SinglePlayer)]
+        if players and self.spec.masked and not state.get("reads_masks"):
+            log.warning(
+                "This run began without the task's action masks, so its training goes on without "
+                "them. A new run from its policy, with --init-from, uses them."
+            )
+            self._reads_masks, self._table_spec = False, evolve(self.spec, masked=False)
+            for player in players:
+                player.reads_masks = False
+        super().restore(state)
+
     @staticmethod
     def imports_module(task: str) -> bool:
         return ":" in task
@@ -149,7 +180,8 @@ class PettingZooEnv(_Adapter):
     Settings = TaskSettings
 
     def __init__(self, settings: TaskSettings, copies: int, task: str) -> None:
-        parallel = find_parallel(task)
+        with without_missing_devices():
+            parallel = find_parallel(task)
         super().__init__(
             f"pettingzoo:{task}", lambda kwargs: TeamPlayer(parallel(**kwargs)), settings, copies
         )
@@ -160,10 +192,22 @@ class PettingZooEnv(_Adapter):
         return not re.fullmatch(r"(mpe2|pettingzoo\.[a-z]+)\.[a-z_]+_v\d+", task)
 
 
+def _built(make: Callable[[], Simulator], copies: int) -> list[Simulator]:
+    """The first few show how much memory they all will take."""
+    process = psutil.Process()
+    before = process.memory_info().rss
+    simulators = [make() for _ in range(min(copies, _MEASURED_COPIES))]
+    if copies > len(simulators):
+        each = (process.memory_info().rss - before) / len(simulators)
+        require_memory(each * copies, f"Making {copies:,} simulators", "`copies` or `eval.copies`")
+    return simulators + [make() for _ in range(copies - len(simulators))]
+
+
 @cache  # a run builds the task twice, for training and for evaluation
 def _warn_unrepeatable(name: str) -> None:
     log.warning(
-        "'%s' gives different episodes for one seed, so its runs can't be repeated or "
-        "resumed. Have it call super().reset(seed=seed), and draw only from self.np_random.",
+        "'%s' gives different episodes for one seed, so its runs can't be repeated, and `resume` "
+        "will restart their open episodes. Have it call super().reset(seed=seed), and draw "
+        "only from self.np_random.",
         name,
     )

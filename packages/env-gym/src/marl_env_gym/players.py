@@ -6,9 +6,15 @@ import gymnasium
 import numpy as np
 
 from marl_core import Array, EnvSpec
-from marl_env_gym.spaces import flat_action_space, flat_observation, flat_observation_space
+from marl_env_gym.reports import checked_mask, split_mask, success_in
+from marl_env_gym.spaces import (
+    action_map,
+    flat_action_space,
+    flat_observation,
+    flat_observation_space,
+)
 
-SUCCESS_KEYS = ("success", "is_success")
+_MASK_METHOD = "action_masks"  # as Stable-Baselines3's MaskablePPO calls it
 
 
 class View(NamedTuple):
@@ -21,7 +27,7 @@ class View(NamedTuple):
     truncated: bool = False
     mask: Array | None = None  # [agents, actions]
     state: Array | None = None
-    success: bool | None = None  # None if the task doesn't say
+    success: Array | None = None  # [agents] after a step: 1, 0, or NaN if the task doesn't say
 
 
 class Player(Protocol):
@@ -34,28 +40,50 @@ class Player(Protocol):
 
 
 class SinglePlayer:
-    def __init__(self, task: gymnasium.Env[Any, Any]) -> None:
+    """A mask that is a declared part of the observation is among the features too."""
+
+    def __init__(self, task: gymnasium.Env[Any, Any], *, reads_masks: bool) -> None:
         self.task, self._space = task, task.observation_space
         action, self._to_task = flat_action_space(task.action_space)
         self.spec = EnvSpec(
             observation=flat_observation_space(self._space),
             action=action,
             horizon=task.spec.max_episode_steps if task.spec else None,
+            action_map=action_map([task.action_space], action),
         )
+        self.reads_masks = reads_masks and isinstance(action, gymnasium.spaces.Discrete)
+        self._has_mask_method = False
 
     def reset(self, seed: int) -> View:
-        return self._view(self.task.reset(seed=seed)[0], 0.0)
+        observation, info = self.task.reset(seed=seed)
+        self._has_mask_method = self.task.has_wrapper_attr(_MASK_METHOD)
+        return self._view(observation, 0.0, False, False, info)
 
     def step(self, actions: Array) -> View:
-        observation, reward, terminated, truncated, info = self.task.step(self._to_task(actions[0]))
-        return self._view(observation, reward)._replace(
+        return self._view(*self.task.step(self._to_task(actions[0])))
+
+    def _view(
+        self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
+    ) -> View:
+        observation, mask = split_mask(self._space, observation, info)
+        return View(
+            flat_observation(self._space, observation)[None],
+            np.ones(1, bool),
+            np.asarray(reward, np.float64).reshape(1),
             terminated=bool(terminated),
             truncated=bool(
                 truncated and not terminated
-            ),  # a true ending stays one on the last step
-            success=next((bool(info[key]) for key in SUCCESS_KEYS if key in info), None),
+            ),  # a true ending on the last step stays one
+            mask=self._legal(mask, bool(truncated))
+            if self.reads_masks and not terminated
+            else None,
+            success=np.array([success_in(info)]),
         )
 
-    def _view(self, observation: Any, reward: Any) -> View:
-        features = flat_observation(self._space, observation)[None]
-        return View(features, np.ones(1, bool), np.asarray(reward, np.float64).reshape(1))
+    def _legal(self, mask: Any, ended: bool) -> Array | None:
+        if mask is None and self._has_mask_method:
+            method = self.task.get_wrapper_attr(_MASK_METHOD)
+            mask = method() if callable(method) else method
+        if mask is None:
+            return None
+        return checked_mask(self.task.action_space, mask, "the agent", ended=ended)[None]

@@ -1,4 +1,4 @@
-"""Learning what a task doesn't declare, by playing a few short episodes."""
+"""Learning what a task doesn't declare, by playing a few episodes."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,8 @@ from marl_env_gym.players import Player
 from marl_env_gym.private_random import PrivateStates, global_states, same_states
 from marl_env_gym.simulator import Simulator, table_of
 
-_STEPS = 20
+SUCCESS_METRICS = ("success", "final_success")
+_LONG, _SHORT = 250, 20  # the most steps of an episode that is compared, and of one in between
 _UNUSED_SEED = 2
 
 
@@ -49,9 +50,11 @@ def _play(make: Callable[[], Player], private: bool) -> Traits:
         Simulator(make, private=private),
     )
     task, first = simulator.player.task, _episode(simulator, spec, seed=0)
-    if simulator.view.success is not None:
-        spec = evolve(spec, metrics=("success", "final_success"), score="success")
-    _episode(simulator, spec, seed=1)
+    if np.isnan(simulator.success()[0]):  # it may still say, in a longer episode or a better one
+        spec = evolve(spec, optional_metrics=SUCCESS_METRICS)
+    else:
+        spec = evolve(spec, metrics=SUCCESS_METRICS, score="success")
+    _episode(simulator, spec, seed=1, steps=_SHORT)
     repeats_when_used = _episode(simulator, spec, seed=0) == first
     task.close()
     repeats = repeats_when_used
@@ -74,12 +77,12 @@ def _play(make: Callable[[], Player], private: bool) -> Traits:
     )
 
 
-def _episode(simulator: Simulator, spec: EnvSpec, seed: int) -> bytes:
+def _episode(simulator: Simulator, spec: EnvSpec, seed: int, steps: int = _LONG) -> bytes:
     """All that the start of a random episode shows."""
     simulator.reset(seed)
     rng = np.random.default_rng(seed)
     seen: list[Array] = [simulator.view.features.ravel()]
-    while simulator.running and len(simulator.actions) < _STEPS:
+    while simulator.running and len(simulator.actions) < steps:
         view = simulator.step(random_actions(spec, table_of(spec, [simulator]), rng))
         seen += [view.reward, np.array([view.terminated, view.truncated]), view.features.ravel()]
     return np.concatenate(seen).tobytes()

@@ -1,12 +1,13 @@
 """One copy of a task, restored by replaying its episode."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 import numpy as np
 from gymnasium.spaces import Discrete
 
 from marl_core import Array, EnvSpec, Observation, State, UsageError, team_table
+from marl_env_gym.display import without_missing_devices
 from marl_env_gym.players import Player, View
 from marl_env_gym.private_random import PrivateStates
 
@@ -22,59 +23,100 @@ class Simulator:
     ) -> None:
         self._make, self._rebuild = make, rebuild
         self._private = PrivateStates() if private else None
-        with self._own_generators(seed=0):
-            self.player = make()
+        self.player = self._new_player()
         self.seed: int | None = None
         self.actions: list[Array] = []
         self.view = View(np.empty(0, np.float32), np.empty(0, bool), np.empty(0))
-        self.earned = 0.0
-        self.running = self.ever_succeeded = False
+        self.running = False
+        self.lost = False  # its episode could not be restored, so the next step cuts it off
+        self._earned = 0.0
+        # By agent, and NaN until the task says: success at any step, and at the agent's latest.
+        self._ever: Array = np.full(self.player.spec.team or 1, np.nan)
+        self._latest: Array = self._ever
 
     def _own_generators(self, seed: int | None = None) -> AbstractContextManager[None]:
         return self._private.in_use(seed) if self._private else nullcontext()
 
+    def _new_player(self) -> Player:
+        with self._own_generators(seed=0), without_missing_devices():
+            return self._make()
+
     def reset(self, seed: int) -> None:
         if self._rebuild and self.seed is not None:
             self.player.task.close()
-            with self._own_generators(seed=0):
-                self.player = self._make()
+            self.player = self._new_player()
         with self._own_generators(seed):
             self.view = self.player.reset(seed)
-        self.seed, self.actions, self.earned = seed, [], 0.0
-        self.running, self.ever_succeeded = True, False
+        self.seed, self.actions, self._earned = seed, [], 0.0
+        self.running, self.lost = True, False
+        self._ever = self._latest = np.full(len(self._ever), np.nan)
 
     def step(self, actions: Array) -> View:
         """`actions` has one for each agent."""
-        with self._own_generators():
-            self.view = view = self.player.step(actions)
+        acted = self.view.active
+        if self.lost:
+            view, self.lost = self.view._replace(reward=np.zeros(len(acted)), truncated=True), False
+        else:
+            with self._own_generators():
+                view = self.player.step(actions)
+        self.view, self.running = view, not (view.terminated or view.truncated)
         self.actions.append(actions.copy())
-        self.running = not (view.terminated or view.truncated)
-        self.ever_succeeded |= bool(view.success)
-        self.earned += float(view.reward.sum())
+        self._earned += float((view.reward * acted).sum())
+        if view.success is not None:
+            self._ever = np.fmax(self._ever, view.success)
+            self._latest = np.where(acted | (view.success >= 0), view.success, self._latest)
         return view
 
+    def success(self) -> tuple[float, float]:
+        """At any step, and at the last: shares of the agents that the task has judged, or NaN."""
+        judged = self._ever >= 0
+        if not judged.any():
+            return np.nan, np.nan
+        return float(self._ever[judged].mean()), float((self._latest[judged] > 0).mean())
+
     def state(self) -> State:
+        view = self.view
         return {
             "seed": self.seed,
             "actions": np.array(self.actions),
-            "features": self.view.features,
-            "earned": self.earned,
+            "features": view.features,
+            "earned": self._earned,
+            "view": {"active": view.active, "mask": view.mask, "state": view.state},
+            "running": self.running,
+            "lost": self.lost,
         }
 
-    def restore(self, state: State) -> None:
+    def restore(self, state: State, *, repeats: bool) -> None:
+        """Replay the episode. If it goes otherwise, or the task never `repeats`, it is lost."""
         if state["seed"] is None:
             return
         self.reset(state["seed"])
-        for action in state["actions"]:
-            if self.running:
+        first = self.view
+        if repeats and not state.get("lost") and self._replays(state):
+            return
+        seen = state.get("view", {"mask": None})  # format 1 has only the features
+        self.view = first._replace(features=state["features"], **seen)
+        self.running = self.lost = state.get("running", True)
+
+    def _replays(self, state: State) -> bool:
+        # Once an episode has strayed, a saved action may be one that the task can't take.
+        with suppress(Exception):
+            for action in state["actions"]:
+                if not (self.running and self._allows(action)):
+                    return False
                 self.step(action)
-        same = (len(self.actions), self.earned) == (len(state["actions"]), state["earned"])
-        if not (same and np.array_equal(self.view.features, state["features"])):
-            raise UsageError(
-                "Replaying the task's episode did not reach the saved observation, so the run "
-                "can't go on exactly. Either the simulator changed, or it has randomness that "
-                "reset(seed=...) doesn't fix. `marl-core run --init-from` goes on from the policy."
+            mask = state.get("view", {}).get("mask")
+            return (
+                (self.running, self._earned)
+                == (state.get("running", self.running), state["earned"])
+                and np.array_equal(self.view.features, state["features"])
+                and (mask is None or np.array_equal(self.view.mask, mask))  # type: ignore[arg-type]
             )
+        return False
+
+    def _allows(self, actions: Array) -> bool:
+        mask, active = self.view.mask, self.view.active
+        return mask is None or bool(mask[active, actions[active]].all())
 
 
 def table_of(spec: EnvSpec, simulators: Sequence[Simulator]) -> Observation:

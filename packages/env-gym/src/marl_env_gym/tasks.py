@@ -2,16 +2,14 @@
 
 import importlib
 import importlib.util
-import sys
 import warnings
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from types import ModuleType
 from typing import Any, cast
 
 import gymnasium
 
 from marl_core import UsageError, missing_extra, suggestion
+from marl_env_gym.own_modules import import_own
 
 PACKAGE = "marl-env-gym"
 
@@ -32,7 +30,7 @@ def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
     """`task` is "ID", or "module:ID" for a module that registers the task."""
     module, _, task_id = task.rpartition(":")
     if module:
-        _import_own(module)
+        import_own(module)
     elif suite := next((s for start, s in _SUITES.items() if task_id.startswith(start)), None):
         extra, needed, registrar = suite
         _require(task, extra, *needed)
@@ -46,9 +44,11 @@ def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
             "A task that another module registers is written gym:MODULE:ID."
         )
     spec = gymnasium.registry[task_id]
-    for place, (extra, module) in _SIMULATORS.items():
+    for place, (extra, needed_module) in _SIMULATORS.items():
         if str(spec.entry_point).startswith(place):
-            _require(task, extra, module)
+            _require(task, extra, needed_module)
+    if module and isinstance(spec.entry_point, str):  # its class may be in another own module
+        import_own(spec.entry_point.partition(":")[0])
     return spec
 
 
@@ -73,7 +73,7 @@ def find_parallel(module: str) -> Callable[..., Any]:
         module.partition(".")[0]
     ):
         raise missing_extra(f"'pettingzoo:{module}'", PACKAGE, "pettingzoo")
-    found = _import_own(module)
+    found = import_own(module)
     if hasattr(found, "parallel_env"):
         return cast("Callable[..., Any]", found.parallel_env)
     if hasattr(found, "env"):
@@ -89,16 +89,3 @@ def find_parallel(module: str) -> Callable[..., Any]:
 def _require(task: str, extra: str, *modules: str) -> None:
     if not all(importlib.util.find_spec(module) for module in modules):
         raise missing_extra(f"'gym:{task}'", PACKAGE, extra)
-
-
-def _import_own(module: str) -> ModuleType:
-    # `python` finds modules in the current folder, and an installed command doesn't.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    try:
-        return importlib.import_module(module)
-    except Exception as error:
-        raise UsageError(
-            f"The module '{module}' could not be imported ({type(error).__name__}: {error}). "
-            "Install it, or run from the folder that holds it."
-        ) from error

@@ -9,9 +9,15 @@ from gymnasium import spaces
 
 from marl_core import Array, EnvSpec, UsageError
 from marl_env_gym.players import View
-from marl_env_gym.spaces import flat_action_space, flat_observation, flat_observation_space
-
-MASK = "action_mask"
+from marl_env_gym.reports import MASK, checked_mask, split_mask, success_in
+from marl_env_gym.spaces import (
+    action_map,
+    agrees,
+    flat_action_space,
+    flat_observation,
+    flat_observation_space,
+    numbers_in,
+)
 
 
 class TeamPlayer:
@@ -20,9 +26,8 @@ class TeamPlayer:
     def __init__(self, task: Any, horizon: int | None = None) -> None:
         self.task, self._agents = task, list(task.possible_agents)
         self._seen = [_without_mask(task.observation_space(agent)) for agent in self._agents]
-        self._own, self._to_task = zip(
-            *(flat_action_space(task.action_space(agent)) for agent in self._agents), strict=True
-        )
+        self._spaces = [task.action_space(agent) for agent in self._agents]
+        self._own, self._to_task = zip(*map(flat_action_space, self._spaces), strict=True)
         widths = tuple(flat_observation_space(space).shape[0] for space in self._seen)
         action, sizes = _common_space(self._own)
         self._sizes, self._has_state = sizes, hasattr(task, "state")
@@ -35,6 +40,8 @@ class TeamPlayer:
             observation_sizes=widths if len(set(widths)) > 1 else None,
             action_sizes=sizes if len(set(sizes)) > 1 else None,
             horizon=horizon,
+            late_rewards=len(sizes) > 1,
+            action_map=action_map(self._spaces, action),
         )
 
     def reset(self, seed: int) -> View:
@@ -42,14 +49,15 @@ class TeamPlayer:
         return self._view(observations, infos, set(self.task.agents))
 
     def step(self, actions: Array) -> View:
-        acted = self._active
-        own = {self._agents[i]: self._own_action(i, actions[i]) for i in np.flatnonzero(acted)}
+        acting = np.flatnonzero(self._active)
+        own = {self._agents[index]: self._own_action(index, actions[index]) for index in acting}
         observations, rewards, terminations, truncations, infos = self.task.step(own)
         cut_off = {a for a, cut in truncations.items() if cut and not terminations.get(a)}
         living = {a for a in self.task.agents if not (terminations.get(a) or truncations.get(a))}
         # At a time limit its agents stay active, so that their values bootstrap.
         return self._view(observations, infos, living or cut_off, ended=not living)._replace(
-            reward=np.array([rewards.get(agent, 0.0) for agent in self._agents], float) * acted,
+            reward=np.array([rewards.get(agent, 0.0) for agent in self._agents], float),
+            success=np.array([success_in(infos.get(agent), infos) for agent in self._agents]),
             terminated=not living and not cut_off,
             truncated=not living and bool(cut_off),
         )
@@ -58,7 +66,7 @@ class TeamPlayer:
         own, common = self._own[index], self.spec.action
         if isinstance(own, spaces.Box) and isinstance(common, spaces.Box):
             action = action[: own.shape[0]]
-            if not _agrees(own, common):
+            if not agrees(own, common):
                 action = own.low + (action + 1) / 2 * (own.high - own.low)
         return self._to_task[index](action)
 
@@ -75,16 +83,12 @@ class TeamPlayer:
         mask, masked = np.arange(width) < np.array(self._sizes)[:, None], self._uneven
         for index in np.flatnonzero(self._active):
             agent = self._agents[index]
-            seen, legal = observations[agent], infos.get(agent, {}).get(MASK)
-            if isinstance(seen, Mapping) and MASK in seen:
-                seen, legal = {k: v for k, v in seen.items() if k != MASK}, seen[MASK]
+            seen, legal = split_mask(self._seen[index], observations[agent], infos.get(agent))
             flat = flat_observation(self._seen[index], seen)
             features[index, : len(flat)] = flat
             if legal is not None:
-                mask[index, : self._sizes[index]], masked = (
-                    self._checked(agent, index, legal, ended),
-                    True,
-                )
+                legal = checked_mask(self._spaces[index], legal, f"'{agent}'", ended=ended)
+                mask[index, : len(legal)], masked = legal, True
         return View(
             features,
             self._active,
@@ -93,38 +97,26 @@ class TeamPlayer:
             state=self._state(),
         )
 
-    def _checked(self, agent: object, index: int, legal: Any, ended: bool) -> Array:
-        if not isinstance(self.spec.action, spaces.Discrete) or np.shape(legal) != (
-            self._sizes[index],
-        ):
-            raise UsageError(
-                f"The action mask of '{agent}' must have one flag for each of its choices."
-            )
-        if not (ended or np.any(legal)):
-            raise UsageError(
-                f"'{agent}' is alive but has no legal action. Give it one that does nothing."
-            )
-        return np.asarray(legal, bool)
-
     def _state(self) -> Array | None:
+        """Many tasks use `state` for an attribute of their own, which hides PettingZoo's method."""
+        if not (self._has_state and callable(self.task.state)):
+            return None
         try:
-            state = self.task.state() if self._has_state else None
+            state = self.task.state()
         except NotImplementedError:
-            state, self._has_state = None, False
-        if isinstance(state, Mapping):
-            state = np.concatenate([[], *map(np.ravel, state.values())])
-        return None if state is None else np.array(state, np.float32).ravel()
+            state = None
+        except TypeError:  # a wrapper's method calls the inner task's attribute
+            if callable(self.task.unwrapped.state):
+                raise
+            state = None
+        self._has_state = state is not None
+        return None if state is None else numbers_in(state)
 
 
 def _without_mask(space: spaces.Space[Any]) -> spaces.Space[Any]:
     if isinstance(space, spaces.Dict) and MASK in space.spaces:
         return spaces.Dict([(key, part) for key, part in space.items() if key != MASK])
     return space
-
-
-def _agrees(own: spaces.Box, common: spaces.Box) -> bool:
-    size = own.shape[0]
-    return bool((own.low == common.low[:size]).all() and (own.high == common.high[:size]).all())
 
 
 def _common_space(own: tuple[Any, ...]) -> tuple[spaces.Box | spaces.Discrete, tuple[int, ...]]:
@@ -136,7 +128,7 @@ def _common_space(own: tuple[Any, ...]) -> tuple[spaces.Box | spaces.Discrete, t
             "Some agents choose and others give real numbers. Wrap the task so all do one."
         )
     widest = max(own, key=lambda space: space.shape)
-    if not all(_agrees(space, widest) for space in own):
+    if not all(agrees(space, widest) for space in own):
         if not all(space.is_bounded() for space in own):
             raise UsageError("Agents whose actions have different bounds need finite ones.")
         widest = spaces.Box(-1, 1, widest.shape, np.float32)
@@ -180,7 +172,7 @@ class TupleTeam:
         return dict(enumerate(self._task.reset(seed=seed)[0])), {}
 
     def step(self, actions: dict[int, Any]) -> tuple[dict[int, Any], ...]:
-        observations, reward, terminated, truncated, _ = self._task.step(tuple(actions.values()))
+        observations, reward, terminated, truncated, info = self._task.step(tuple(actions.values()))
         terminated, truncated, self._steps = np.all(terminated), np.all(truncated), self._steps + 1
         food = getattr(self.unwrapped, "field", None)
         if self._steps == self._own_limit and (food is None or np.any(food)):
@@ -188,5 +180,11 @@ class TupleTeam:
         shares = np.broadcast_to(reward, len(self.agents)) / (
             1 if np.ndim(reward) else len(self.agents)
         )
+        success = None if np.isnan(said := success_in(info)) else said
         ends = (dict.fromkeys(self.agents, flag) for flag in (terminated, truncated))
-        return dict(enumerate(observations)), dict(enumerate(shares)), *ends, {}
+        return (
+            dict(enumerate(observations)),
+            dict(enumerate(shares)),
+            *ends,
+            {"success": success},
+        )

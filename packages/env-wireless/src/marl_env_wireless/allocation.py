@@ -1,9 +1,8 @@
 """From two requests to who holds which subcarrier, and at what power."""
 
 import numpy as np
-from numba import njit
 
-from marl_core import Array
+from marl_core import Array, jit
 from marl_env_wireless.config import WirelessSettings
 
 FREE = -1
@@ -37,7 +36,7 @@ def holders(settings: WirelessSettings, group_gain: Array, counts: Array) -> Arr
     return np.asarray(_dealt(group_gain.argsort(axis=2), counts, sizes))
 
 
-@njit(cache=True)
+@jit()
 def _dealt(worst_first: Array, counts: Array, sizes: tuple[int, int]) -> Array:
     moments, _, subcarriers = worst_first.shape
     holder, free = np.full((moments, subcarriers), FREE), np.empty(subcarriers, np.int64)

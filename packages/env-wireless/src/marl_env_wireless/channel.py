@@ -2,9 +2,8 @@
 
 import numpy as np
 from attrs import frozen
-from numba import njit
 
-from marl_core import Array
+from marl_core import Array, jit
 from marl_env_wireless.config import WirelessSettings
 
 NEUTRAL = 0.5  # what stands in an observation for a quantity that plays no part
@@ -49,7 +48,7 @@ def draw(settings: WirelessSettings, seeds: Array, times: Array) -> Conditions:
     return Conditions(gain=gain, load=load, sensitivity=sensitivity)
 
 
-@njit(cache=True)
+@jit()
 def _uniform(seeds: Array, times: Array, stream: int, count: int) -> Array:
     """[moments, count] float32 in (0, 1), by SplitMix64.
 
@@ -65,7 +64,7 @@ def _uniform(seeds: Array, times: Array, stream: int, count: int) -> Array:
     return numbers
 
 
-@njit(cache=True)
+@jit()
 def _mixed(z: np.uint64) -> np.uint64:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -77,7 +76,7 @@ def group_gains(settings: WirelessSettings, gain: Array) -> Array:
     return np.asarray(_group_means(gain, settings.semantic_users))
 
 
-@njit(cache=True)
+@jit()
 def _group_means(gain: Array, first: int) -> Array:
     moments, users, subcarriers = gain.shape
     means = np.zeros((moments, 2, subcarriers), gain.dtype)

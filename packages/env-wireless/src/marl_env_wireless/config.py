@@ -44,6 +44,7 @@ class WirelessSettings:
         (0.8, 0.1, 0.6, 0.2),
         "k, m, b, s in 1 − exp(−k / (ρ + m) × SNR^(b + sρ)).",
         deep_iterable(and_(ge(0), le(10))),
+        supersedes=("similarity_table",),
     )
     similarity_table: str | None = setting(
         None, "A CSV file of measurements, in that curve's place."

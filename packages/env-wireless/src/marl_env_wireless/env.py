@@ -17,6 +17,7 @@ from marl_core import (
     Step,
     UsageError,
     check_actions,
+    require_memory,
     team_table,
 )
 from marl_env_wireless import allocation, channel, quality
@@ -25,7 +26,6 @@ from marl_env_wireless.config import WirelessSettings
 METRICS = ("qoe_system", "qoe_semantic", "qoe_traditional", "fairness", "rate_satisfaction")
 SIGNALS = ("qoe", "qoe_system")
 _PER_NEPER = 0.5 / math.log(10)
-_MAX_BYTES = 8 * 2**30
 
 
 class WirelessEnv:
@@ -47,8 +47,11 @@ class WirelessEnv:
                 Path(settings.similarity_table), settings.ratio
             )
             self.file_digest = zlib.crc32(table.numbers.tobytes())
-        if 16 * copies * users * subcarriers > _MAX_BYTES:
-            raise UsageError(f"{copies:,} such cells would pass the limit of 8 GB. Lower `copies`.")
+        require_memory(
+            16 * copies * users * subcarriers,
+            f"Simulating {copies:,} cells",
+            "`copies` or `eval.copies`",
+        )
         self._cells: dict[str, Array] = {
             "seed": np.zeros(copies, np.int64),
             "time": np.zeros(copies, np.int64),

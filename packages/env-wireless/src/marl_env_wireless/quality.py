@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 from attrs import frozen
-from numba import njit
 
-from marl_core import Array
+from marl_core import Array, jit
 from marl_env_wireless.channel import Conditions
 from marl_env_wireless.config import WirelessSettings
 
@@ -64,7 +63,7 @@ def serve(
     )
 
 
-@njit(cache=True)
+@jit()
 def _held(holder: Array, gain: Array) -> tuple[Array, Array, Array]:
     """Each subcarrier's gain to its holder; and how many each user holds, and their total gain."""
     moments, users, subcarriers = gain.shape
@@ -79,7 +78,7 @@ def _held(holder: Array, gain: Array) -> tuple[Array, Array, Array]:
     return own, counts[:, :users], totals[:, :users]
 
 
-@njit(cache=True)
+@jit()
 def _by_user(holder: Array, values: Array, users: int) -> Array:
     """[M, P, subcarriers] summed to [M, P, users + 1], with the free ones last."""
     sums = np.zeros((len(values), values.shape[1], users + 1))

@@ -31,6 +31,7 @@ class Joint(Wrapper):
             edge_features=None,
             signals=(),
             shaper=None,
+            late_rewards=False,
         )
         super().__init__(env, spec)
 

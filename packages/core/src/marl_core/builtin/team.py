@@ -23,7 +23,8 @@ class TeamReward:
         team = np.bincount(copy, step.reward)
         if self._settings.combine == "mean":
             team = team / np.maximum(np.bincount(copy, acting), 1)
-        return (1 - share) * step.reward + share * team[copy] * acting, {}
+        paid = acting | (step.reward != 0)  # an agent that has left may be paid late
+        return (1 - share) * step.reward + share * team[copy] * paid, {}
 
     def state(self) -> State:
         return {}

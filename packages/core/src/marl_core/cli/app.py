@@ -2,19 +2,20 @@
 
 import io
 import logging
+import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from importlib import metadata
 
 import cyclopts
 
-from marl_core.cli import commands
+from marl_core.cli import commands, streams
 from marl_core.discovery import Registry
-from marl_core.errors import UsageError
+from marl_core.errors import Stopped, UsageError
 from marl_core.terminal import stderr
 
 USAGE_ERROR = 2
-INTERRUPTED = 130
 
 _COMMANDS: dict[str, Callable[..., int | None]] = {
     "list": commands.list_,
@@ -42,21 +43,29 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    """Run a command, and give its exit status. Without `arguments`, it is the process's own."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    as_json = any(word.lower() in ("--json", "--json=true") for word in words)
+    owns_output = as_json and arguments is None
+    if owns_output:
+        streams.reserve_stdout()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow encoding may lack γ, or a user's name
         sys.stdout.reconfigure(errors="backslashreplace")
     notices = _Notices()
     logging.root.addHandler(notices)
     try:
-        return int(_build(arguments)(arguments) or 0)
+        with streams.only_json() if as_json else nullcontext():
+            return int(_build(words)(words) or 0)
     except (UsageError, cyclopts.CycloptsError) as error:
         stderr.print(f"error: {error}", style="red")
         return USAGE_ERROR
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         stderr.print("Stopped. A run keeps its latest checkpoint, for `marl-core resume`.")
-        return INTERRUPTED
+        return 128 + (stop.signal_number if isinstance(stop, Stopped) else signal.SIGINT)
     finally:
         logging.root.removeHandler(notices)
+        if owns_output:
+            sys.stdout = sys.stderr  # for whatever prints as the process ends
 
 
 def _build(arguments: Sequence[str]) -> cyclopts.App:
@@ -78,6 +87,8 @@ def _build(arguments: Sequence[str]) -> cyclopts.App:
         for name, component in {c.name: c for c in registry.of_kind("command")}.items():
             if name == asked:
                 app.command(registry.find("command", name).load(), name=name)
-            elif name not in _COMMANDS:  # only its summary is needed, so nothing is imported
+            elif name not in _COMMANDS and not name.startswith(
+                "-"
+            ):  # only its summary is needed, so nothing is imported
                 app.command(cyclopts.App(name=name, help=component.summary))
     return app

@@ -33,7 +33,7 @@ def describe(name: str, /, *, kind: str | None = None, json: Json = False) -> No
 
     Args:
         name: As `list` gives it, or a task such as gym:Pendulum-v1.
-        kind: Needed only where two kinds share the name.
+        kind: Needed only where two kinds other than a command share the name.
     """
     with _stray_output_aside():
         about = marl_core.describe(name, kind)
@@ -147,6 +147,7 @@ def evaluate(
         "standard_errors",
         "cut_off",
         "privileged",
+        "inherited",
         "seeds",
         "per_episode",
     )

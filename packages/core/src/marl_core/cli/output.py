@@ -67,6 +67,8 @@ def show_result(result: RunResult) -> None:
             f"Final {result.score} {number(final)}; "
             f"best {number(result.best_score)} at step {result.best_step:,}."
         )
+    for notice in result.notices:
+        stdout.print(notice, style="yellow")
     following = {
         "Score it on unseen episodes": f"eval {folder}{env} --episodes 100",
         "Record it": f"eval {folder}{env} --record {_quoted(result.folder / 'recording')}",
@@ -84,6 +86,9 @@ def show_evaluation(evaluation: Evaluation, record: Path | None) -> None:
         else ""
     )
     stdout.print(f"{evaluation.episodes:,} episode{'s' * (evaluation.episodes != 1)}{note}")
+    if evaluation.inherited:
+        settings = (f"{key}={json.dumps(value)}" for key, value in evaluation.inherited.items())
+        stdout.print(f"Inherited from the policy: {', '.join(settings)}")
     rows = [
         (name, number(mean), number(errors[name]) if name in errors else "-")
         for name, mean in evaluation.metrics.items()

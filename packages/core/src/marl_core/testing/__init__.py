@@ -8,7 +8,8 @@ if find_spec("hypothesis") is None:
     raise missing_extra("The contract suite", "marl-core", "testing")
 
 from marl_core.testing.cases import ContractError
+from marl_core.testing.delayed_toy import DelayedToyEnv
 from marl_core.testing.suite import Finding, check, findings
 from marl_core.testing.toy import ToyEnv, toys_for
 
-__all__ = ["ContractError", "Finding", "ToyEnv", "check", "findings", "toys_for"]
+__all__ = ["ContractError", "DelayedToyEnv", "Finding", "ToyEnv", "check", "findings", "toys_for"]

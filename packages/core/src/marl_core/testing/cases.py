@@ -4,7 +4,7 @@ import json
 import random
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from typing import Any, TypeVar
 
@@ -33,6 +33,7 @@ class Subject:
     choice: Choice
     env: Choice
     wrappers: tuple[Choice, ...] = ()
+    scope: ExitStack = field(eq=False, repr=False)  # closes after each check
     _kept: dict[object, Any] = field(factory=dict, init=False, eq=False, repr=False)
 
     def shared(self, work: Callable[["Subject", "Case"], T], case: "Case") -> T:
@@ -46,7 +47,7 @@ class Subject:
         return build_env(self.registry, self.env, self.wrappers, copies)
 
     def build(self, env: Env, copies: int, seed: int) -> Any:
-        context = Context(spec=env.spec, copies=copies, seed=seed, steps=100)
+        context = Context(spec=env.spec, copies=copies, seed=seed, steps=100, scope=self.scope)
         if getattr(self.choice.cls, "privileged", False):
             return self.choice.build(context, env)
         return self.choice.build(context)

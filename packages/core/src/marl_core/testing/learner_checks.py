@@ -9,6 +9,8 @@ from marl_core.assembly import Parts, assemble
 from marl_core.config import RunConfig
 from marl_core.contracts import Array, Context, Learner, Observation, Policy, State, Transition
 from marl_core.evaluation import play
+from marl_core.layers import overridden
+from marl_core.needs import needs_of
 from marl_core.testing.cases import (
     Case,
     Subject,
@@ -18,12 +20,13 @@ from marl_core.testing.cases import (
     require_same,
     through_disk,
 )
+from marl_core.testing.delayed_toy import DISCOUNT, THRIFTY, DelayedToyEnv
 from marl_core.testing.policy_checks import (
     follow,
     require_independent_copies,
     require_inputs_unchanged,
 )
-from marl_core.testing.toy import SOLVED
+from marl_core.testing.toy import SOLVED, ToyEnv
 from marl_core.trainer import Trainer
 
 LEARNING_STEPS = 1_000
@@ -31,11 +34,13 @@ LEARNING_STEPS = 1_000
 _PATIENCE = 10_000
 
 
-def _parts(subject: Subject, seed: int, **loop: int) -> Parts:
+def _parts(subject: Subject, seed: int, **settings: Any) -> Parts:
+    """`settings` are dotted keys of the run."""
     layer = {"env": subject.env.to_table(), "learner": subject.choice.to_table(), "seed": seed}
     if quick := getattr(subject.choice.cls, "check_buffer", None):
         layer["buffer"] = quick
-    return assemble(subject.registry, RunConfig.resolve(subject.registry, layer | loop))
+    config = RunConfig.resolve(subject.registry, overridden(layer, settings))
+    return assemble(subject.registry, config, subject.scope)
 
 
 def _trainer(subject: Subject, case: Case) -> Trainer:
@@ -160,22 +165,63 @@ def policies_load_and_are_adopted(subject: Subject, case: Case) -> None:
     )
 
 
+def _scores_after_training(parts: Parts) -> dict[str, float]:
+    trainer, config = Trainer(parts), parts.config
+    while trainer.step < config.steps:
+        _train(trainer, 1)
+    env = config.env.build(25)
+    return play(
+        env, parts.learner.policy(), range(50), copies=25, max_steps=100, env_label="the toy"
+    ).metrics
+
+
 @once
 def learns(subject: Subject, case: Case) -> None:
+    """It solves the toy and, if it bootstraps, the toy with a delayed reward."""
     steps = getattr(subject.choice.cls, "check_steps", LEARNING_STEPS)
-    trainer = Trainer(_parts(subject, case.seed, steps=steps))
-    while trainer.step < steps:
-        _train(trainer, 1)
-    policy = trainer.parts.learner.policy()
-    evaluation = play(
-        subject.make_env(25), policy, range(50), copies=25, max_steps=100, env_label="the toy"
-    )
-    quality = evaluation.metrics["quality"]
+    quality = _scores_after_training(_parts(subject, case.seed, steps=steps))["quality"]
     require(
         quality >= SOLVED,
         f"After {steps:,} steps on a toy task the mean reward is {quality:.2f}, below {SOLVED}. If "
         "the updates are right, give the class faster `check_settings` or more `check_steps`.",
     )
+    if (parts := delayed_toy_parts(subject, case.seed)) is not None:
+        saved = share_saved(parts)
+        require(
+            saved >= THRIFTY,
+            f"On a toy with a delayed reward it waits for {saved:.0%} of it, and should wait for "
+            f"{THRIFTY:.0%} or more. Its target must add the next state's discounted value unless "
+            "the step `terminated`, and so also at a time limit. If it does, see `check_bootstrap` "
+            "in the manual.",
+        )
+
+
+def delayed_toy_parts(subject: Subject, seed: int) -> Parts | None:
+    """The learner on `DelayedToyEnv`, or None if it doesn't bootstrap or another subject has it."""
+    cls, toy = subject.choice.cls, subject.env.settings
+    needs = needs_of(cls)
+    own = getattr(cls, "check_bootstrap", {} if needs.batches else None)
+    team = needs.team != "single"
+    if own is None or subject.env.cls is not ToyEnv or toy.splitting or (toy.agents > 1) != team:
+        return None
+    usual = _parts(subject, seed).config
+    discounts = {
+        f"{section}.{name}": DISCOUNT
+        for section, choice in (("learner", usual.learner), ("buffer", usual.buffer))
+        for name in ("discount", "gamma")
+        if choice and hasattr(choice.settings, name)
+    }
+    settings = {
+        "env.name": subject.registry.name_of(DelayedToyEnv),
+        "env.agents": 1 + team,
+        "steps": getattr(cls, "check_steps", LEARNING_STEPS),
+    }
+    return _parts(subject, seed, **settings | discounts | own)
+
+
+def share_saved(parts: Parts) -> float:
+    scores = _scores_after_training(parts)
+    return scores["saved"] / scores["chose"]
 
 
 CHECKS = (

@@ -30,9 +30,9 @@ def _shape(shaper: RewardShaper, turns: Sequence[Turn]) -> list[tuple[Array, Sta
 
 
 def specs_hold(subject: Subject, case: Case) -> None:
-    turns, shaper, _ = _prepare(subject, case)
+    (turns, shaper, _), spec = _prepare(subject, case), subject.make_env(1).spec
     for turn, (reward, stats) in zip(turns, _shape(shaper, turns), strict=True):
-        require_valid_reward(turn.observation, reward)
+        require_valid_reward(spec, turn.observation, reward)
         finite.require_finite_stats("the shaper", stats)
 
 

@@ -3,6 +3,7 @@
 import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from marl_core.config import Choice
 from marl_core.discovery import LOCAL, Registry
-from marl_core.errors import UsageError, suggestion
+from marl_core.errors import PLUGIN_FAULTS, UsageError, suggestion
 from marl_core.layers import overridden
 from marl_core.needs import needs_of
 from marl_core.testing import (
@@ -74,7 +75,7 @@ def findings(
         raise UsageError("Say what kind a class is, as in check(MyEnv, kind='env').")
     if kind is not None and kind not in CHECKS:
         raise UsageError(f"There is no contract for the kind '{kind}'. {suggestion(kind, CHECKS)}")
-    registry = Registry()
+    registry, scope = Registry(), ExitStack()
     groups = []
     for name in map(registry.name_of, components):
         kinds = {component.kind for component in registry.components if component.serves(name)}
@@ -87,7 +88,7 @@ def findings(
             if isinstance(component.target, Path):
                 raise UsageError(f"'{name}' is a trained policy. Check the learner that made it.")
             for instance in component.instances if name == component.name else [name]:
-                groups.append(_subjects(registry, component.kind, instance, settings or {}))
+                groups.append(_subjects(registry, component.kind, instance, settings or {}, scope))
     for subjects in groups:
         choice = subjects[0].choice
         for one in CHECKS[choice.component.kind]:
@@ -98,14 +99,15 @@ def findings(
             ):
                 continue  # only a toy has a known solution
             if only is None or title in only:
-                problem = _run(one, subjects)
+                with scope:
+                    problem = _run(one, subjects)
                 yield Finding(
                     component=choice.name, kind=choice.component.kind, check=title, problem=problem
                 )
 
 
 def _subjects(
-    registry: Registry, kind: str, name: str, overrides: Mapping[str, Any]
+    registry: Registry, kind: str, name: str, overrides: Mapping[str, Any], scope: ExitStack
 ) -> list[Subject]:
     """The component under each of its `check_settings`, on each environment that suits it."""
     cls = registry.find(kind, name).load()
@@ -118,7 +120,8 @@ def _subjects(
         worlds = [choice] if kind == "env" else [Choice.resolve(registry, "env", e) for e in envs]
         wrappers = (choice,) if kind == "wrapper" else ()
         subjects += [
-            Subject(registry=registry, choice=choice, env=w, wrappers=wrappers) for w in worlds
+            Subject(registry=registry, choice=choice, env=w, wrappers=wrappers, scope=scope)
+            for w in worlds
         ]
     return subjects
 
@@ -156,7 +159,7 @@ def _run(one: Check, subjects: Sequence[Subject]) -> str | None:
             generated()
         for subject, horizon in zip(subjects, horizons, strict=True):
             attempt(subject, Case(copies=2, seed=0, steps=_SHORT + horizon))
-    except Exception as error:
+    except PLUGIN_FAULTS as error:
         return _explain(error, *latest[0])
     return None
 
@@ -167,7 +170,7 @@ def _horizon(subject: Subject) -> int:
         return min(subject.make_env(1).spec.horizon or _LONGEST, _LONGEST)
     except UsageError:
         raise
-    except Exception:
+    except PLUGIN_FAULTS:
         return 0  # the check itself will meet this error, and report it
 
 

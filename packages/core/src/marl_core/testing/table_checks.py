@@ -75,27 +75,27 @@ def require_valid_table(spec: EnvSpec, table: Observation, copies: int) -> None:
         require((np.diff(copy[edges[:, 0]]) >= 0).all(), "Edges must be grouped by copy, in order.")
 
 
-def require_valid_reward(before: Observation, reward: object) -> None:
+def require_valid_reward(spec: EnvSpec, before: Observation, reward: object) -> None:
     paid = require_array("reward", reward, before.copy.shape, "float")
-    require(not paid[~before.acting].any(), "A row that did not act was rewarded. Give it zero.")
+    payable = before.running[before.copy] if spec.late_rewards else before.acting
+    require(not paid[~payable].any(), "A row that did not act was rewarded. Give it zero.")
 
 
 def require_valid_step(spec: EnvSpec, before: Observation, step: Step) -> None:
     copies = len(before.running)
     require_valid_table(spec, step.observation, copies)
-    require_valid_reward(before, step.reward)
+    require_valid_reward(spec, before, step.reward)
     terminated = require_array("terminated", step.terminated, (copies,), "bool")
     truncated = require_array("truncated", step.truncated, (copies,), "bool")
     require(not (terminated & truncated).any(), "A copy can't both terminate and be truncated.")
     _require_names("signals", step.signals.keys(), spec.signals)
-    _require_names("metrics", step.metrics.keys(), spec.metrics)
+    _require_names("metrics", step.metrics.keys(), (*spec.metrics, *spec.optional_metrics))
     for name, values in step.metrics.items():
         require(
             np.shape(values) == (copies,), f"The metric '{name}' needs one value for each copy."
         )
-        require(
-            np.isfinite(values[terminated | truncated]).all(), f"The metric '{name}' is not finite."
-        )
+        valid = np.isfinite(values) | (np.isnan(values) & (name in spec.optional_metrics))
+        require(valid[terminated | truncated].all(), f"The metric '{name}' is not finite.")
 
 
 def _require_names(what: str, given: Iterable[str], declared: Iterable[str]) -> None:

@@ -1,0 +1,40 @@
+"""Keeping standard output for the result, whatever plugins and simulators print."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from marl_core import options
+
+
+def reserve_stdout() -> None:
+    """Send what compiled code and child processes print to standard error, from now on.
+
+    It is never undone, because C's buffers are flushed only as the process ends.
+    """
+    sys.stdout.flush()
+    reserved = os.dup(1)
+    os.dup2(2, 1)
+    sys.stdout = os.fdopen(reserved, "w", encoding=sys.stdout.encoding)
+
+
+@contextmanager
+def only_json() -> Iterator[None]:
+    """Let only `print_json` reach standard output. A command that never calls it prints its own."""
+    real, printed, result = sys.stdout, io.StringIO(), io.StringIO()
+    token = options.json_stream.set(result)
+    try:
+        with redirect_stdout(printed):
+            yield
+    except (Exception, KeyboardInterrupt):
+        sys.stderr.write(printed.getvalue())
+        printed.truncate(0)
+        raise
+    finally:
+        options.json_stream.reset(token)
+        if result.getvalue():
+            sys.stderr.write(printed.getvalue())
+        real.write(result.getvalue() or printed.getvalue())
+        real.flush()
