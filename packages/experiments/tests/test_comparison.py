@@ -125,9 +125,10 @@ def test_an_edited_configuration_is_damage():
 def test_another_metric_and_the_curves(cli):
     method("a", [2, 4])
     assert summary(compare("all", metric="q").tasks[0]) == [("a", 6)]
-    curve = json.loads(cli("compare", "all", "--json")[1])["tasks"][0]["groups"][0]["curve"]
+    (group,) = json.loads(cli("compare", "all", "--json")[1])["tasks"][0]["groups"]
+    curve = group["curve"]
     assert (curve["steps"], curve["seconds"]) == ([0, 10, 20, 30], [0, 1, 2, 3])
-    assert (curve["iqm"], curve["interval"][-1]) == ([0, 1.5, 27, 3], [2, 4])
+    assert (curve["iqm"], curve["interval"][-1]) == ([0, 1.5, 27, 3], group["interval"])
     assert "Did you mean 'gain'" in cli("compare", "all", "--metric", "gian")[2]
 
 
@@ -138,3 +139,71 @@ def test_names_stay_text_in_csv_and_figures(cli):
     assert (row["method"], row["iqm"]) == ("'=cmd|$\\frac{$", "-1.5")
     assert Path("f.pdf").read_bytes().startswith(b"%PDF")
     assert "already exists" in cli("compare", "all", "--csv", "t.csv")[2]
+
+
+def rewrite(folder, lines=lambda lines: lines, **summary):
+    path = Path(folder, "run.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | summary))
+    path = Path(folder, "metrics.jsonl")
+    changed = lines(list(map(json.loads, path.read_text().splitlines())))
+    path.write_text("".join(json.dumps(line) + "\n" for line in changed))
+
+
+def test_a_curve_ends_at_the_tables_figures_though_runs_end_at_different_steps():
+    method("a", [-500, -500, -433, -100, -480])
+    rewrite("all/a/3", lambda lines: [*lines[:-1], lines[-1] | {"step": 90}], step=90)
+    (table,) = compare("all").tasks
+    curve, estimate = table.curve(table.rows[0]), table.rows[0].iqm
+    assert [curve.value[-1], *curve.band[:, -1]] == [estimate.value, estimate.low, estimate.high]
+
+
+def test_a_training_metric_is_a_mean_over_the_last_episodes():
+    def with_training(lines):
+        # After the first 5 episodes come 9 that score 10, one that scores 110, and none.
+        more = [
+            (5, {"train/return": -99}),
+            (14, {"train/return": 10}),
+            (15, {"train/return": 110}),
+            (15, {}),
+        ]
+        return [
+            line | {"episodes": count} | own for line, (count, own) in zip(lines, more, strict=True)
+        ]
+
+    method("a", [1])
+    rewrite("all/a/0", with_training)
+    (table,) = compare("all", metric="train/return").tasks
+    assert table.rows[0].iqm.value == table.curve(table.rows[0]).value[-1] == 20
+
+
+def test_runs_on_different_files_are_not_pooled():
+    method("a", [1, 2, 30, 40])
+    for seed, digest in enumerate([0xA, 0xA, 0xB, 0xB]):
+        rewrite(f"all/a/{seed}", file_digests=[digest, digest])
+    assert [(table.task, summary(table)) for table in compare("all").tasks] == [
+        ("maze, env.file_digest=0000000a", [("a", 1.5)]),
+        ("maze, env.file_digest=0000000b", [("a", 35)]),
+    ]
+
+
+def test_runs_that_trained_on_different_files_are_different_methods():
+    method("a", [1, 2], eval={"env": {"files": "test"}})
+    for seed in (0, 1):
+        rewrite(f"all/a/{seed}", file_digests=[1 + seed, 7])
+    (table,) = compare("all").tasks
+    assert [len(row.scores) for row in table.rows] == [1, 1]
+
+
+def test_cut_off_episodes_and_runs_that_learned_nothing_are_mentioned(cli):
+    method("a", [1, 2, 3])
+    rewrite("all/a/0", lambda lines: [*lines[:-1], lines[-1] | {"eval/cut_off": 4}])
+    rewrite("all/a/1", learned=False)
+    rewrite("all/a/2", exact=False)
+    text = cli("compare", "all", "--csv", "t.csv")[1]
+    assert (
+        "4 evaluation episodes were cut off at eval.max_steps, and scored as they stood, in all/a/0"
+        in text
+    )
+    assert "nothing was learned, in all/a/1" in text
+    assert "not exact: all/a/2" in text
+    assert next(csv.DictReader(Path("t.csv").read_text().splitlines()))["cut_off"] == "4"

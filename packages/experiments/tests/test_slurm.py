@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +17,7 @@ from experiment_samples import config, logged, wait_for
 import marl_core
 from marl_core import UsageError
 from marl_experiments import Slurm, sweep
-from marl_experiments.slurm import minutes_of
+from marl_experiments.slurm_options import minutes_of
 
 CONFIGURATION = """
 ClusterName=test
@@ -32,13 +33,16 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
+SelectTypeParameters=CR_Core
+MaxArraySize=3
+MaxJobCount=7
+MinJobAge=5
 SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 KillWait=5
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000
+NodeName={host} NodeAddr=127.0.0.1 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=4000 Features=fast
 PartitionName=usual Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2
 """
@@ -60,7 +64,9 @@ def cluster():
         names = {"host": socket.gethostname().partition(".")[0], "user": getpass.getuser()}
         (root / "slurm.conf").write_text(CONFIGURATION.format(root=root, **names))
         (root / "key").write_bytes(os.urandom(128))
-        stack.enter_context(pytest.MonkeyPatch.context()).setenv("SLURM_CONF", f"{root}/slurm.conf")
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setenv("SLURM_CONF", f"{root}/slurm.conf")
+        patch.setenv("SRUN_CPUS_PER_TASK", "1")  # Slurm 22.05 then hands it on, as others do
 
         def start(*command):
             stack.callback(stack.enter_context(subprocess.Popen(command)).terminate)
@@ -109,7 +115,7 @@ def test_a_job_requeued_midway_ends_like_a_run_made_alone(cluster, sweep_command
         Path("SLOW").unlink()
         assert process.wait(timeout=400) == 0
     assert json.loads(Path("out/slurm/jobs.json").read_text()) == ids
-    assert "Restarts=1" in output("scontrol", "show", "job", ids["seed=0"])
+    assert Path("out/logs/seed=0.log").read_text().count("Training moody") == 2  # once a start
     assert not Path("hacked").exists()
     for seed in (0, 1):
         alone = marl_core.run(config(steps=3000, learner=note, seed=seed), progress=False)
@@ -127,6 +133,59 @@ def test_a_refusal_and_a_failure_are_reported(cluster):
     ]
 
 
+def test_a_sweep_larger_than_the_clusters_limits_waits_and_starts_each_run_once(cluster, caplog):
+    slurm = Slurm(constraint="fast", sbatch={"exclusive": True, "comment": "two words"})
+    result = sweep(config(sweep={"seed": list(range(8))}), "out", slurm=slurm, reports=False)
+    assert not result.unfinished
+    assert "Waiting for the cluster's limit on queued jobs (MaxJobCount)" in caplog.text
+    assert [log.read_text().count("Training") for log in Path("out/logs").glob("*.log")] == [1] * 8
+
+
+FAKE = """#!{python}
+import json, re, sys
+from pathlib import Path
+state = Path(__file__).with_name("state.json")
+jobs = json.loads(state.read_text()) if state.exists() else {{"live": [], "scripts": []}}
+if Path(__file__).name == "sbatch":
+    script, number = Path(sys.argv[1]).read_text(), len(jobs["scripts"]) + 1
+    array = re.search(r"--array=0-(\\d+)", script)
+    new = [f"{{number}}_{{i}}" for i in range(int(array[1]) + 1)] if array else [str(number)]
+    if len(jobs["live"] + new) > 3:
+        sys.exit("sbatch: error: QOSMaxSubmitJobPerUserLimit")
+    jobs = {{"live": jobs["live"] + new, "scripts": [*jobs["scripts"], script]}}
+    print("Submitted batch job", number)
+elif "--format=%i %r" in sys.argv:  # a job ends at each look
+    jobs["live"] = jobs["live"][1:]
+    print("".join(f"{{job}} QOSMaxJobsPerUserLimit\\n" for job in jobs["live"]), end="")
+state.write_text(json.dumps(jobs))
+"""
+
+
+def test_options_are_passed_on_and_a_qos_limit_is_waited_for(cli, sweep_command, monkeypatch):
+    Path("bin").mkdir()
+    for name in ("sbatch", "squeue", "srun"):
+        Path("bin", name).write_text(FAKE.format(python=sys.executable))
+        Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()))
+    monkeypatch.setattr("marl_experiments.slurm._POLL_SECONDS", (0, 0))
+    options = "--slurm --qos long --constraint a|b --gpus a100:2"
+    options += " --sbatch mail-type=END --sbatch=--exclusive"
+    error = cli(*sweep_command(config(sweep={"seed": list(range(6))}))[1:], *options.split())[2]
+    assert len(set(json.loads(Path("out/slurm/jobs.json").read_text()).values())) == 6
+    assert "limit on queued jobs (QOSMaxSubmitJobPerUserLimit)" in error
+    assert "waiting for a limit of the cluster: QOSMaxJobsPerUserLimit" in error
+    wanted = [
+        "qos=long",
+        "constraint='a|b'",
+        "gres=gpu:a100:2",
+        "mail-type=END",
+        "exclusive",
+        "ntasks=1",
+    ]
+    for script in json.loads(Path("bin/state.json").read_text())["scripts"]:
+        assert {f"#SBATCH --{option}" for option in wanted} <= set(script.splitlines())
+
+
 def test_time_limits_are_read_as_slurm_reads_them():
     limits = ("90", "90:01", "2:30:00", "1-2", "1-0:30", "1-0:0:30")
     assert list(map(minutes_of, limits)) == [90, 91, 150, 1560, 1470, 1441]
@@ -138,6 +197,9 @@ def test_time_limits_are_read_as_slurm_reads_them():
         (["--slurm", "--partition", "a\ntouch x"], "'partition' must match"),
         (["--slurm", "--memory", "8G; ls"], "'memory' must match"),
         (["--slurm", "--time", "soon"], "--time takes"),
+        (["--slurm", "--gpus", "a100"], "must be a whole number"),
+        (["--slurm", "--sbatch", "ntasks=2"], "sets sbatch's --ntasks itself"),
+        (["--slurm", "--sbatch", "comment=a\ntouch x"], "line break"),
         (["--gpus", "1"], "need --slurm"),
         (["--workers", "0"], "1 or more"),
         (["--slurm"], "needs sbatch"),

@@ -17,14 +17,22 @@ def test_the_interquartile_mean_drops_whole_quarters():
     assert iqm(np.array([1.0, 2, 6])) == 3
 
 
-def test_three_runs_give_their_range_and_one_gives_no_interval():
-    # Each extreme is drawn three times over with chance 1/27, which is above 2.5%.
+def test_three_runs_give_students_interval_and_one_gives_none():
+    # The standard error is √(7 / 3), and t at two degrees of freedom is 4.303.
     estimate = iqm_estimate(strata([1, 2, 6]))
-    assert (estimate.value, estimate.low, estimate.high) == (3, 1, 6)
+    assert (estimate.value, estimate.low, estimate.high) == pytest.approx(
+        (3, -3.572, 9.572), abs=1e-3
+    )
     assert iqm_estimate(strata([4])).low is None
 
 
-def test_resampling_stays_within_a_task():
+def test_more_runs_give_the_interval_of_a_trimmed_mean():
+    # Winsorised, they are 2, 2, 3, 7, 7, whose squares about 4.2 add up to 26.8; h is 3.
+    estimate = iqm_estimate(strata([1, 2, 3, 7, 100]))
+    assert estimate.high - 4 == pytest.approx(4.303 * (26.8 / 6) ** 0.5, abs=1e-3)
+
+
+def test_only_the_spread_within_tasks_counts():
     estimate = iqm_estimate(strata([0, 0, 0, 0], [10, 10, 10, 10]))
     assert (estimate.low, estimate.high) == (5, 5)
 
@@ -32,7 +40,8 @@ def test_resampling_stays_within_a_task():
 def test_the_probability_of_improvement_halves_ties_and_averages_tasks():
     assert improvement_estimate(strata([1, 3]), strata([1, 2])).value == 2.5 / 4
     estimate = improvement_estimate(strata([5, 6], [0, 0, 0]), strata([1, 2], [900, 901]))
-    assert (estimate.value, estimate.low, estimate.high) == (0.5, 0.5, 0.5)
+    assert estimate.value == 0.5
+    assert estimate.low == pytest.approx(1 - estimate.high) != 0.5
 
 
 def test_the_p_value_is_the_share_of_orders_as_extreme():
@@ -61,6 +70,10 @@ def test_four_seeds_each_are_the_fewest_that_can_tell():
     assert not can_tell([np.zeros(1)], [np.zeros(100)])
 
 
-def test_intervals_of_ten_runs_mostly_cover():
-    estimates = [iqm_estimate([s]) for s in np.random.default_rng(0).normal(size=(200, 10))]
-    assert 0.86 < np.mean([e.covers(0) for e in estimates]) < 0.98
+@pytest.mark.parametrize("seeds", [3, 4, 5, 10])
+def test_the_intervals_cover_as_often_as_they_say(seeds):
+    trials = np.random.default_rng(0).normal(size=(1_500, 2, seeds))
+    assert 0.92 < np.mean([iqm_estimate([a]).covers(0) for a, _ in trials]) < 0.98
+    assert 0.92 < np.mean([iqm_estimate([a, b]).covers(0) for a, b in trials]) < 0.98
+    chance = 0.6382  # that a normal score beats one whose mean is half a deviation lower
+    assert np.mean([improvement_estimate([a + 0.5], [b]).covers(chance) for a, b in trials]) > 0.92

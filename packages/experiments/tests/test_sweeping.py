@@ -76,8 +76,9 @@ def test_a_killed_sweep_leaves_no_workers_and_goes_on_exactly(cli, sweep_command
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell ignores it
     with subprocess.Popen(command, preexec_fn=heed) as process:
         wait_for(lambda: logged(RUNS / "seed=0") > 1)
-        assert "Another sweep" in cli(*command[1:])[2]
+        assert "Another process" in cli(*command[1:])[2]
         process.send_signal(number)
+    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
     with filelock.FileLock("out/logs/seed=0.lock", timeout=30):  # a worker holds it while it lives
         assert marl_core.read_run(RUNS / "seed=0").result.status == "interrupted"
     assert not (RUNS / "seed=1").exists()
@@ -166,3 +167,22 @@ def test_workers_never_outnumber_the_cores(monkeypatch):
     monkeypatch.setattr(pool.joblib, "cpu_count", lambda: 8)
     asked = [(None, 1), (None, 3), (2, 1), (99, 2), (None, 16)]
     assert [pool.worker_count(*pair) for pair in asked] == [8, 2, 2, 4, 1]
+
+
+def test_a_sweep_runs_where_there_is_no_sigusr2(monkeypatch, tmp_path):
+    (tmp_path / "windows").mkdir()
+    (tmp_path / "windows/sitecustomize.py").write_text("import signal\ndel signal.SIGUSR2")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "windows"), prepend=":")
+    assert not sweep(config(sweep={"seed": [0]}), "out", reports=False).unfinished
+
+
+def test_a_sweep_whose_folder_is_renamed_starts_nothing_in_its_place():
+    def rename(*_):
+        Path("out").rename("moved")
+        Path("out/logs").mkdir(parents=True)
+
+    table = config(sweep={"seed": [0, 1]})
+    with pytest.raises(UsageError, match="was moved"):
+        sweep(table, "out", workers=1, reports=False, on_end=rename)
+    assert not RUNS.exists()
+    assert sweep(table, "moved", reports=False).skipped == 1

@@ -4,7 +4,7 @@ from .curves import Curve, curve_of
 from .figures import COLOURS, styled
 from .reports import write_report
 from .runs import Run, find_runs
-from .slurm import Slurm
+from .slurm_options import Slurm
 from .statistics import Estimate, improvement_estimate, iqm, iqm_estimate
 from .sweeping import SweepResult, sweep
 from .tables import write_csv

@@ -13,7 +13,7 @@ from marl_core import Count, Json, UsageError, print_json, require_new, structur
 from marl_experiments import tables
 from marl_experiments.keys import text
 from marl_experiments.runs import Run
-from marl_experiments.slurm import Slurm, minutes_of
+from marl_experiments.slurm_options import Slurm, minutes_of
 
 Keys = Annotated[tuple[str, ...], Parameter(metavar="KEY", show_default=False)]
 
@@ -26,36 +26,53 @@ class Where:
     Args:
         workers: The most runs at once; by default, one for each core, or all on Slurm.
         slurm: Submit a job array, and wait for it.
-        partition: Slurm's.
-        account: Slurm's.
+        partition: The Slurm partition to run in.
+        account: The Slurm account to charge.
+        qos: The Slurm quality of service to ask for.
+        constraint: Features that a node must have, as sbatch takes them.
         time: Of a job, in minutes or as H:M:S; 60 by default. It then saves and queues again.
         memory: Of a job, such as 8G.
-        gpus: For each job. Set `device` in the sweep too.
+        gpus: For each job, as 1 or with a type as a100:1. Set `device` in the sweep too.
+        sbatch: Any other option of sbatch, such as mail-type=END or exclusive. Can be repeated.
     """
 
     workers: Count | None = None
     slurm: bool = False
     partition: str | None = None
     account: str | None = None
+    qos: str | None = None
+    constraint: str | None = None
     time: str | None = None
     memory: str | None = None
-    gpus: Count | None = None
+    gpus: Annotated[str | None, Parameter(metavar="[TYPE:]N")] = None
+    sbatch: Annotated[
+        tuple[str, ...],
+        Parameter(metavar="OPTION[=VALUE]", show_default=False, allow_leading_hyphen=True),
+    ] = ()
 
     def worker_limit(self) -> int | None:
         return None if self.workers is None else whole(self.workers, "workers")
 
     def cluster(self) -> Slurm | None:
         minutes = None if self.time is None else minutes_of(self.time)
+        gpu_type, _, gpus = (self.gpus or "").rpartition(":")
+        others = (option.lstrip("-").partition("=") for option in self.sbatch)
         values = {
+            "qos": self.qos,
+            "constraint": self.constraint,
+            "gpu_type": gpu_type or None,
+            "sbatch": {key: value if equals else True for key, equals, value in others} or None,
             "partition": self.partition,
             "account": self.account,
             "minutes": minutes,
             "memory": self.memory,
-            "gpus": self.gpus,
+            "gpus": int(gpus) if gpus.isdecimal() else gpus or None,
         }
         given = {key: value for key, value in values.items() if value is not None}
         if given and not self.slurm:
-            raise UsageError("--partition, --account, --time, --memory and --gpus need --slurm.")
+            raise UsageError(
+                "Slurm's options, such as --partition, --time and --gpus, need --slurm."
+            )
         return structure(Slurm, given, "slurm") if self.slurm else None
 
 
@@ -85,6 +102,9 @@ def sweep(file: Path, /, *, out: Path, where: Where = HERE, json: Json = False) 
         print(f"{finished} of {len(result.runs)} runs finished{before}.")
         for run in result.unfinished:
             print(f"  {run.status}: {run.folder.name}. {text(run.reason)}")
+        for run in result.runs:
+            for notice in run.data.result.notices if run.status == "finished" else ():
+                print(f"  {run.folder.name}: {notice}")
         print(f"Logs: {out / 'logs'}\nReport: {out / 'report.html'}")
         print(f"Compare them: marl-core compare {shlex.quote(str(out))}")
     return 1 if result.unfinished else 0
@@ -122,7 +142,7 @@ def compare(
 
         save_comparison(comparison, plot)
     if csv:
-        tables.write_csv(csv, tables.comparison_rows(comparison))
+        tables.write_csv(csv, tables.comparison_rows(comparison), new=True)
     if json:
         print_json(comparison.to_data())
     else:

@@ -12,15 +12,15 @@ import numpy as np
 from attrs import frozen
 
 from marl_core import Array, UsageError, list_charts, suggestion
-from marl_experiments import statistics
+from marl_experiments import caveats, statistics
 from marl_experiments.curves import Curve, curve_of
+from marl_experiments.finals import final_value
 from marl_experiments.grouping import Group, group_runs
 from marl_experiments.runs import Run, find_runs
 from marl_experiments.statistics import Estimate, Strata
 
 _MOST_FOR_ALL_PAIRS = 5
 MOST_DRAWN = 9
-_ENOUGH_SEEDS = 10
 
 
 @frozen(kw_only=True, eq=False)
@@ -126,18 +126,17 @@ def compare_runs(
 
 
 def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
-    result = groups[0].runs[0].data.result
-    metric = (metric or result.score).removeprefix("eval/")
-    key = f"eval/{metric}" if metric in result.evaluation else metric
+    results = [run.data.result for group in groups for run in group.runs]
+    result = results[0]
+    # Runs of one task may differ in their score where only some have seen it report success.
+    score = result.score if all(other.score == result.score for other in results) else "return"
+    metric = (metric or score).removeprefix("eval/")
+    key = f"eval/{metric}" if any(metric in other.evaluation for other in results) else metric
     lower = metric.removeprefix("train/") in (*result.lower_is_better, "seconds")
     patterns = ["loss/*", *(chart.metrics for chart in list_charts() if chart.lower_is_better)]
     sign, rows = -1 if lower or any(fnmatchcase(metric, p) for p in patterns) else 1, []
     for group in groups:
-        for run in group.runs:
-            if key not in (last := run.data.metrics[-1]):
-                hint = suggestion(metric, [name.removeprefix("eval/") for name in last])
-                raise UsageError(f"{run.name} has no final value of '{metric}'. {hint}")
-        scores = np.array([run.data.metrics[-1][key] for run in group.runs], float)
+        scores = np.array([_final(run, key) for run in group.runs], float)
         estimate = statistics.iqm_estimate([scores])
         rows.append(Row(label=group.label, scores=scores, iqm=estimate, group=group))
     rows.sort(key=lambda row: -sign * row.iqm.value)
@@ -145,6 +144,17 @@ def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
     return Table(
         task=task, metric=metric, lower_is_better=sign < 0, rows=rows, pairs=pairs, logged_as=key
     )
+
+
+def _final(run: Run, key: str) -> float:
+    value, metric = final_value(run.data.metrics, key), key.removeprefix("eval/")
+    if value is None:
+        names = {name.removeprefix("eval/") for line in run.data.metrics for name in line}
+        hint = suggestion(metric, names - {metric})
+        if key.startswith("train/") and not run.data.metrics[-1]["episodes"]:
+            hint = "None of its training episodes ended."
+        raise UsageError(f"{run.name} has no final value of '{metric}'. {hint}")
+    return value
 
 
 def _overall(tasks: list[Table], normalise: bool) -> Table | None:
@@ -201,8 +211,12 @@ def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
     rows, pairs = ([x for t in tasks for x in getattr(t, part)] for part in ("rows", "pairs"))
     if any(pair.verdict.startswith("too few") for pair in pairs):
         yield "To tell two methods apart on one task takes four seeds of each, or three and five."
-    if any(1 < len(row.scores) < _ENOUGH_SEEDS for row in rows):
-        yield "With under ten seeds the 95% intervals are too narrow: at three, one in four misses."
+    yield from caveats.of_runs([run for row in rows for run in row.group.runs])
+    if any(table.metric.startswith("train/") for table in tasks):
+        yield (
+            "A training metric is the mean over the episodes of the last tenth of a run, "
+            "and over at least ten where it has so many."
+        )
     if len(pairs) > 1:
         yield "Each pair is tested alone, at 5%. Among many pairs, some will differ by chance."
     if len(tasks) > 1 and not normalised:
@@ -213,17 +227,6 @@ def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
     labels = [{row.label for row in table.rows} for table in tasks]
     if labels and (partial := sorted(set.union(*labels) - set.intersection(*labels))):
         yield f"Not compared across tasks, as they didn't run on all: {'; '.join(partial)}."
-    if len({run.settings.get("eval.seed") for row in rows for run in row.group.runs}) > 1:
-        yield "The runs differ in eval.seed, so they were scored on different episodes."
-    versions = {
-        (name, version)
-        for row in rows
-        for run in row.group.runs
-        for name, version in run.data.result.versions.items()
-    }
-    names = sorted(name for name, _ in versions)
-    if mixed := sorted({name for name in names if names.count(name) > 1}):
-        yield f"The runs used different versions of {', '.join(mixed)}."
 
 
 def _table_data(table: Table) -> dict[str, Any]:
@@ -235,6 +238,7 @@ def _table_data(table: Table) -> dict[str, Any]:
             "runs": [run.name for run in runs],
             "seeds": [run.settings["seed"] for run in runs],
             "scores": row.scores.tolist(),
+            "cut_off": list(map(caveats.cut_off, runs)),
             "iqm": row.iqm.value,
             "interval": None if row.iqm.low is None else [row.iqm.low, row.iqm.high],
             "curve": curve

@@ -6,11 +6,11 @@ import numpy as np
 from attrs import frozen
 
 from marl_core import Array
+from marl_experiments.finals import final_value
 from marl_experiments.runs import Run
-from marl_experiments.statistics import iqm, percentiles, resampled
+from marl_experiments.statistics import iqm, iqm_interval
 
 _MOST_POINTS = 120
-_RESAMPLES = 500
 
 
 @frozen(kw_only=True, eq=False)
@@ -23,7 +23,10 @@ class Curve:
 
 
 def curve_of(runs: Sequence[Run], metric: str, label: str) -> Curve | None:
-    """Over the steps that all the runs cover. None unless they all logged the metric."""
+    """Over the steps that all the runs cover, and ending at their final values.
+
+    None unless they all logged the metric.
+    """
     series = [
         np.array([(n["step"], n["seconds"], n[metric]) for n in run.data.metrics if metric in n]).T
         for run in runs
@@ -36,8 +39,16 @@ def curve_of(runs: Sequence[Run], metric: str, label: str) -> Curve | None:
     seconds, values = (
         np.column_stack([np.interp(steps, one[0], one[row]) for one in series]) for row in (1, 2)
     )
-    rng, several = np.random.default_rng(0), len(runs) > 1
-    band = percentiles(iqm(resampled(np.sort(values), rng, _RESAMPLES))) if several else None
+    finals = [final_value(run.data.metrics, metric) for run in runs]
+    if None not in finals:
+        ends = np.array(
+            [(run.data.metrics[-1]["step"], run.data.metrics[-1]["seconds"]) for run in runs]
+        )
+        before = steps < ends[:, 0].min()
+        steps = np.append(steps[before], ends[:, 0].mean())
+        seconds = np.vstack([seconds[before], ends[:, 1]])
+        values = np.vstack([values[before], np.array(finals, float)])
+    band = iqm_interval([values]) if len(runs) > 1 else None
     return Curve(
         label=label, steps=steps, seconds=seconds.mean(axis=1), value=iqm(values), band=band
     )

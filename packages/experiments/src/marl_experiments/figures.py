@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from marl_core import UsageError, replacing
+from marl_core import UsageError, creating
 from marl_experiments.comparison import Comparison, Table
 from marl_experiments.curves import Curve
 
@@ -90,7 +90,7 @@ def save_comparison(comparison: Comparison, path: Path) -> None:
     """A row for each task: final scores, then curves against steps and against time."""
     if not 0 < len(comparison.tasks) <= _MOST_TASKS:
         raise UsageError(f"A figure shows 1 to {_MOST_TASKS} tasks with finished runs.")
-    with styled(), replacing(path) as draft:
+    with styled(), creating(path) as draft:
         figure = Figure(figsize=(11, 3 * len(comparison.tasks)), dpi=150, layout="constrained")
         grid = figure.subplots(len(comparison.tasks), 3, squeeze=False)
         for table, (final, by_steps, by_time) in zip(comparison.tasks, grid, strict=True):

@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from marl_core import UsageError, overridden
 from marl_experiments.keys import Flat, identity, text
 
 MAX_RUNS = 10_000
+FILE_DIGESTS = "the digest of the environment's files"
 _LONGEST_NAME = 100
 
 
@@ -98,15 +100,13 @@ class _Planner:
     """Builds a configuration once, however many seeds it has."""
 
     def __init__(self, here: bool) -> None:
-        self._here = here
+        self._here, self._preset = here, cache(marl_core.read_config)
         self._plans: dict[str, marl_core.Plan] = {}
-        self._presets: dict[str, dict[str, Any]] = {}
 
     def point(self, name: str, variant: str | None, layers: list[Mapping[str, Any]]) -> Point:
         presets = [text(layer["preset"]) for layer in layers if "preset" in layer]
-        if presets and presets[-1] not in self._presets:
-            self._presets[presets[-1]] = marl_core.read_config(presets[-1])
-        config = self._presets[presets[-1]] if presets else {}
+        env_named = any(map(marl_core.names_env, layers))
+        config = self._preset(presets[-1], env_named=env_named) if presets else {}
         for layer in layers:
             config = overridden(config, {k: v for k, v in layer.items() if k != "preset"})
 
@@ -118,7 +118,7 @@ class _Planner:
         plan = self._plans[key]
         resolved = plan.config | {"seed": seed} | ({"device": device} if elsewhere else {})
         initial = policy_digest(config["init_from"]) if "init_from" in config else None
-        inputs = {"init_from": initial, "the digest of the environment's files": plan.file_digests}
+        inputs = {"init_from": initial, FILE_DIGESTS: plan.file_digests}
         return Point(name=name, variant=variant, config=config, resolved=resolved, inputs=inputs)
 
 

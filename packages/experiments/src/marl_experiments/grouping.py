@@ -30,7 +30,7 @@ def group_runs(
     _check_keys(runs, same_task, ignore)
     members: dict[str, list[Run]] = defaultdict(list)
     tasks, methods, firsts, repeats = {}, {}, dict[str, Run](), []
-    for run in _with_versions_where_rerun(runs):
+    for run in _with_versions_where_rerun(_with_files_where_they_differ(runs)):
         task, method = _split(run.settings, same_task, ignore)
         key = identity([task, method])
         if (first := firsts.setdefault(identity([key, run.settings["seed"]]), run)) is run:
@@ -62,6 +62,38 @@ def group_runs(
     return groups, repeats
 
 
+def _with_files_where_they_differ(runs: Sequence[Run]) -> Sequence[Run]:
+    """Where equal settings led to different files, a digest of those becomes a setting.
+
+    The evaluation's files set a task apart. Any others that it trained on set a method apart.
+    """
+    trained = [identity(_under("env.", run.settings)) for run in runs]
+    evaluated = [identity(_evaluated_env(run.settings)) for run in runs]
+    found: dict[tuple[int, str], set[int]] = defaultdict(set)
+    for run, *envs in zip(runs, trained, evaluated, strict=True):
+        for side, digest in enumerate(run.data.result.file_digests):
+            found[side, envs[side]] |= set() if digest is None else {digest}
+
+    def marked(run: Run, *envs: str) -> Run:
+        digests = ["unknown" if d is None else f"{d:08x}" for d in run.data.result.file_digests]
+        marks = {}
+        if len(found[1, envs[1]]) > 1:
+            marks["env.file_digest"] = digests[1]
+        if len(found[0, envs[0]]) > 1 and envs[0] != envs[1]:
+            marks["training_file_digest"] = digests[0]
+        return evolve(run, settings=run.settings | marks)
+
+    return list(map(marked, runs, trained, evaluated))
+
+
+def _under(prefix: str, settings: Flat) -> Flat:
+    return {k.removeprefix("eval."): v for k, v in settings.items() if k.startswith(prefix)}
+
+
+def _evaluated_env(settings: Flat) -> Flat:
+    return _under("env.", settings) | _under("eval.env.", settings)
+
+
 def _with_versions_where_rerun(runs: Sequence[Run]) -> Sequence[Run]:
     """Once a run has been made again under other versions, those are what is being compared."""
     seen: dict[str, dict[str, str]] = {}
@@ -77,9 +109,8 @@ def _split(
     settings: Flat, same_task: Collection[str], ignore: Collection[str]
 ) -> tuple[Flat, Flat]:
     """The task is the environment as it is evaluated. One trained on otherwise is a method's."""
-    trained = {key: value for key, value in settings.items() if key.startswith("env.")}
-    changed = {k.removeprefix("eval."): v for k, v in settings.items() if k.startswith("eval.env.")}
-    task = {key: value for key, value in (trained | changed).items() if key not in same_task}
+    changed = _under("eval.env.", settings)
+    task = {key: value for key, value in _evaluated_env(settings).items() if key not in same_task}
     method = {
         key: value
         for key, value in settings.items()

@@ -11,7 +11,7 @@ from typing import Any
 
 import jinja2
 
-from marl_core import UsageError, replacing, require_new
+from marl_core import UsageError, creating, replacing, require_new
 from marl_experiments import charts, tables
 from marl_experiments.comparison import Table, compare_runs
 from marl_experiments.figures import COLOURS, colours_of
@@ -52,7 +52,7 @@ def write_report(
         )
     )
     path = folder / REPORT if out is None else Path(out)
-    with replacing(path) as draft:
+    with (replacing if out is None else creating)(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
     return path
 

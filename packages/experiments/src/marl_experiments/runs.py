@@ -7,7 +7,7 @@ from typing import Any, Literal
 from attrs import evolve, field, frozen
 
 from marl_core import StoredRun, UsageError, read_run
-from marl_experiments.grid import policy_digest
+from marl_experiments.grid import FILE_DIGESTS, policy_digest
 from marl_experiments.keys import Flat, differing, flatten
 from marl_experiments.layout import MANIFEST, Slot, read_manifest
 
@@ -72,6 +72,10 @@ def inspect_slot(slot: Slot, entry: Mapping[str, Any], name: str) -> Run:
         run = evolve(run, status="damaged", reason=reason)
     if run.status == "unfinished" and (error := slot.error()):
         run = evolve(run, status="failed", reason=error)
+    digests = entry["inputs"].get(FILE_DIGESTS)
+    if run.stored and digests and None in run.stored.result.file_digests:  # a run of format 1
+        result = evolve(run.stored.result, file_digests=digests)
+        run = evolve(run, stored=evolve(run.stored, result=result))
     return evolve(run, variant=entry["variant"])
 
 

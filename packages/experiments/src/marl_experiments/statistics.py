@@ -1,7 +1,8 @@
-"""Statistics for few runs, after Agarwal et al. (arXiv:2108.13264).
+"""Statistics for few runs.
 
-A sample is a list of strata, one for each task, each holding its runs' scores. Resampling stays
-within a stratum, and always draws the same numbers, so a comparison repeats exactly.
+The measures are those of Agarwal et al. (arXiv:2108.13264). Their bootstrap intervals are too
+narrow with under ten runs, so the intervals here are in closed form. A sample is a list of
+strata, one for each task, each holding its runs' scores.
 """
 
 import math
@@ -9,12 +10,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from attrs import frozen
+from scipy import special
 
 from marl_core import Array
 
-RESAMPLES = 2_000
 LEVEL = 0.05
 _LARGEST_EXACT = 60
+_CHANCES = 10_001  # tried for an interval's ends
 
 Strata = Sequence[Array]
 
@@ -35,23 +37,32 @@ def iqm(scores: Array) -> Array:
     return np.asarray(np.sort(scores)[..., count // 4 : count - count // 4].mean(axis=-1))
 
 
-def resampled(scores: Array, rng: np.random.Generator, resamples: int = RESAMPLES) -> Array:
-    """[..., resamples, runs], from [..., runs]."""
-    runs = scores.shape[-1]
-    return scores[..., rng.integers(runs, size=(resamples, runs))]
+def iqm_interval(sample: Strata) -> Array:
+    """[2, ...]: the ends of the 95% interval, from strata that are each [..., runs].
 
-
-def percentiles(replicates: Array) -> Array:
-    """The interval's two ends, over the last axis."""
-    return np.asarray(np.quantile(replicates, [LEVEL / 2, 1 - LEVEL / 2], axis=-1))
+    It is Tukey and McLaughlin's t interval for a trimmed mean: of h runs kept, the winsorised sum
+    of squares over h (h − 1) is the variance, with h − 1 degrees of freedom. For three runs, that
+    is Student's interval. Squares are taken within strata, which combine by Satterthwaite's rule.
+    """
+    pooled = np.sort(np.concatenate(sample, axis=-1))
+    count = pooled.shape[-1]
+    trimmed, kept = count // 4, count - 2 * (count // 4)
+    least, most = pooled[..., trimmed, None], pooled[..., -1 - trimmed, None]
+    parts = [s.shape[-1] * s.clip(least, most).var(axis=-1, ddof=1) for s in sample]
+    total = np.sum(parts, axis=0)
+    shares = [part / np.where(total > 0, total, 1) for part in parts]
+    spread = sum(share**2 / (s.shape[-1] - 1) for share, s in zip(shares, sample, strict=True))
+    freedom = np.maximum((kept - 1) / (count - 1) / np.where(total > 0, spread, 1), 1)
+    error = np.sqrt(total * (count - 1) / count / (kept * (kept - 1)))
+    reach = special.stdtrit(freedom, 1 - LEVEL / 2) * error
+    return np.stack([iqm(pooled) - reach, iqm(pooled) + reach])
 
 
 def iqm_estimate(sample: Strata) -> Estimate:
-    value, rng = float(iqm(np.concatenate(sample))), np.random.default_rng(0)
+    value = float(iqm(np.concatenate(sample)))
     if min(map(len, sample)) < 2:
         return Estimate(value)
-    replicates = iqm(np.concatenate([resampled(np.sort(s), rng) for s in sample], axis=1))
-    return Estimate(value, *percentiles(replicates).tolist())
+    return Estimate(value, *iqm_interval(sample).tolist())
 
 
 def _wins(a: Array, b: Array) -> Array:
@@ -60,16 +71,21 @@ def _wins(a: Array, b: Array) -> Array:
 
 
 def improvement_estimate(first: Strata, second: Strata) -> Estimate:
-    """The chance that a run of the first scores above one of the second, averaged over tasks."""
-    wins = [_wins(np.sort(a), np.sort(b)) for a, b in zip(first, second, strict=True)]
-    value, rng = float(np.mean([table.mean() for table in wins])), np.random.default_rng(0)
+    """The chance that a run of the first scores above one of the second, averaged over tasks.
+
+    The interval is Newcombe's score interval for the Mann-Whitney statistic: every chance θ from
+    which the estimate lies within 1.96 of the standard errors that θ itself would give.
+    """
+    wins = [_wins(a, b) for a, b in zip(first, second, strict=True)]
+    value = float(np.mean([table.mean() for table in wins]))
     if min(min(table.shape) for table in wins) < 2:
         return Estimate(value)
-    replicates = []
-    for table in wins:
-        rows, columns = (rng.multinomial(n, np.full(n, 1 / n), RESAMPLES) for n in table.shape)
-        replicates.append(((rows @ table) * columns).sum(axis=1) / table.size)
-    return Estimate(value, *percentiles(np.mean(replicates, axis=0)).tolist())
+    chance = np.linspace(0, 1, _CHANCES)
+    overlap = (1 - chance) / (2 - chance) + chance / (1 + chance)
+    factors = sum((1 + (sum(table.shape) / 2 - 1) * overlap) / table.size for table in wins)
+    error = np.sqrt(chance * (1 - chance) * factors) / len(wins)
+    plausible = chance[np.abs(chance - value) <= special.ndtri(1 - LEVEL / 2) * error]
+    return Estimate(value, float(plausible.min()), float(plausible.max()))
 
 
 def p_value(first: Strata, second: Strata) -> float:

@@ -7,19 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 from attrs import frozen
 
 import marl_experiments
-from marl_core import UsageError, writing
+from marl_core import Stopped, UsageError, claimed, writing
 from marl_experiments import grid, layout, pool
 from marl_experiments.keys import differing, flatten, text
 from marl_experiments.layout import Slot
 from marl_experiments.runs import Run, inspect_slot
-from marl_experiments.slurm import Slurm, queued, require_slurm, run_on_slurm
+from marl_experiments.slurm import queued, require_slurm, run_on_slurm
+from marl_experiments.slurm_options import Slurm
 from marl_experiments.worker import Job
-
-_LOCK = ".lock"
 
 
 @frozen(kw_only=True)
@@ -58,7 +56,8 @@ def sweep(
     if slurm:
         require_slurm(out)
     points = {point.name: point for point in grid.expand(source, here=slurm is None)}
-    with _claimed(out), _terminated_as_interrupted():
+    _require_free(out)
+    with claimed(out) as claim, _terminated_as_interrupted():
         manifest = _record(out, list(points.values()))
         if not slurm and queued(out):
             raise UsageError(f"{out} has jobs on Slurm. Add --slurm to wait for them.")
@@ -82,6 +81,7 @@ def sweep(
 
         def ended(job: Job) -> None:
             on_end(look(job.slot.name), next(counts), len(points))
+            claim.require_unmoved()  # the next job would start in whatever has its name
 
         if jobs and slurm:
             run_on_slurm(jobs, slurm, workers, ended)
@@ -123,23 +123,11 @@ def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]
     return runs
 
 
-@contextmanager
-def _claimed(out: Path) -> Iterator[None]:
+def _require_free(out: Path) -> None:
     if out.exists() and not (out / layout.MANIFEST).exists():
-        ours = (_LOCK, ".partial")
+        ours = (".lock", ".partial")
         if not out.is_dir() or any(not entry.name.startswith(ours) for entry in out.iterdir()):
             raise UsageError(f"{out} is already in use, and holds no sweep. Choose another --out.")
-    lock = filelock.FileLock(out / _LOCK, blocking=False)
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout as error:
-            raise UsageError(f"Another sweep is using {out}. Wait for it, or stop it.") from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager
@@ -148,7 +136,11 @@ def _terminated_as_interrupted() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def stop(number: int, _frame: object) -> None:
+        raise Stopped(number)
+
+    previous = signal.signal(signal.SIGTERM, stop)
     try:
         yield
     finally:

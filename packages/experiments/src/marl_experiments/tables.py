@@ -4,7 +4,8 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from marl_core import replacing
+from marl_core import creating, replacing
+from marl_experiments import caveats
 from marl_experiments.comparison import Comparison, Pair, Table
 from marl_experiments.keys import text
 from marl_experiments.statistics import Estimate
@@ -51,24 +52,31 @@ def lines(comparison: Comparison) -> Iterator[str]:
 
 def comparison_rows(comparison: Comparison) -> Iterator[Sequence[object]]:
     about = "task", "method", "metric", "lower_is_better", "runs", "iqm", "low", "high"
-    yield *about, "probability_leader_is_better", "p_value", "leader_is", "left_out"
+    yield *about, "probability_leader_is_better", "p_value", "leader_is", "left_out", "cut_off"
     for table in comparison.tables:
         for row in table.rows:
             names = table.rows[0].label, row.label
             pair = next((pair for pair in table.pairs if (pair.first, pair.second) == names), None)
             versus = (pair.probability.value, pair.p_value, pair.verdict) if pair else [None] * 3
             what = table.task, row.label, table.metric, table.lower_is_better, len(row.scores)
-            yield *what, row.iqm.value, row.iqm.low, row.iqm.high, *versus, None
+            cut_off = sum(map(caveats.cut_off, row.group.runs)) if row.group else None
+            yield *what, row.iqm.value, row.iqm.low, row.iqm.high, *versus, None, cut_off
     for run in comparison.left_out:
-        yield None, run.name, *[None] * 9, run.status
+        yield None, run.name, *[None] * 9, run.status, None
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+def write_csv(path: Path, rows: Iterable[Sequence[object]], *, new: bool = False) -> None:
+    """Text that a spreadsheet would take for a formula gets an apostrophe in front.
+
+    If the file must be `new`, one that exists is never replaced.
+    """
 
     def harmless(cell: object) -> object:
         risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if risky else cell
 
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with (
+        (creating if new else replacing)(path) as draft,
+        draft.open("w", encoding="utf-8", newline="") as file,
+    ):
         csv.writer(file).writerows(map(harmless, row) for row in rows)

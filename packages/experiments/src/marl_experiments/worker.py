@@ -13,7 +13,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import filelock
 from attrs import frozen
@@ -45,7 +45,9 @@ class Job:
                 stderr=log,
                 bufsize=0,
                 env=variables | ({} if self.reports else {"MARL_REPORT": "0"}),
-                start_new_session=True,  # so that Ctrl-C reaches it once, through the sweep
+                # So that Ctrl-C reaches it once, through the sweep: on POSIX, and on Windows.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         assert process.stdin is not None
         order = [str(self.slot.sweep), self.slot.name, self.config, self.env]
@@ -63,18 +65,22 @@ class Job:
             self.slot.file("error").write_text(f"Its process ended with {how}.", encoding="utf-8")
 
 
-def _stop_when_input_closes() -> None:
-    while os.read(0, 1024):
+def _stop_when_closed(orders: BinaryIO) -> None:
+    while orders.read(1024):
         pass
-    os.kill(os.getpid(), signal.SIGTERM)
+    signal.raise_signal(signal.SIGTERM)  # on Windows, os.kill would leave no time to save
     time.sleep(_SECONDS_TO_SAVE)
     os._exit(STOPPED)
 
 
 def main() -> None:
-    signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning is for the parent
-    sweep, name, config, env = json.loads(sys.stdin.readline())
-    threading.Thread(target=_stop_when_input_closes, daemon=True).start()
+    if hasattr(signal, "SIGUSR2"):  # Slurm's warning is for the parent; Windows has no such signal
+        signal.signal(signal.SIGUSR2, signal.SIG_IGN)
+    # The pipe leaves standard input, where a simulator, or on Windows any library, would block.
+    orders = os.fdopen(os.dup(0), "rb", buffering=0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    sweep, name, config, env = json.loads(orders.readline())
+    threading.Thread(target=_stop_when_closed, args=(orders,), daemon=True).start()
     slot = Slot(Path(sweep), name)
     try:
         # The worker of a killed sweep may still be saving.
