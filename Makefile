@@ -32,6 +32,8 @@ wheels: $(VENV)/.wheels
 install: $(VENV)/.installed
 
 $(VENV)/.pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || \
+	  { echo "This needs Python 3.11 to 3.13. Name one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) 'pip>=25.1'
 	touch $@
