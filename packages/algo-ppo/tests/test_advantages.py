@@ -155,3 +155,25 @@ def test_a_late_reward_goes_to_its_agents_last_action_discounted():
         with_living(step([0, 100], zeros, zeros), [1, 0], [1, 1]),  # in another episode
     ]
     assert estimate(rollout, discount=0.5, trace_decay=0)[1] == [0, 1 + 1 + 2, 0, 0, 0, 0, 0, 0]
+
+
+def test_an_episode_that_owes_a_reward_waits_for_the_rollout_in_which_it_ends():
+    def episode(pay):
+        zeros = [0, 0]
+        return [
+            with_living(step([0, 0], zeros, zeros), [1, 1], [1, 0]),
+            with_living(step([0, pay], zeros, zeros, terminated=[True]), [1, 0], [0, 0]),
+        ]
+
+    def drawn_targets():
+        return sorted(buffer.sample(100).value_target[1::2].tolist())
+
+    settings, context = RolloutSettings(discount=1), Context(spec=None, copies=1)
+    buffer = RolloutBuffer(settings, context)
+    for one in [*episode(3), episode(5)[0]]:
+        buffer.add(one)
+    assert (len(buffer), drawn_targets()) == (2, [0, 3])
+    state, buffer = buffer.state(), RolloutBuffer(settings, context)
+    buffer.restore(state)
+    buffer.add(episode(5)[1])
+    assert (len(buffer), drawn_targets()) == (2, [0, 5])

@@ -154,3 +154,15 @@ def test_a_target_is_chosen_by_name_and_written_out(tmp_path):
     assert marl_core.read_toml(tmp_path / "config.toml")["learner"]["target"] == {"name": "greedy"}
     with pytest.raises(UsageError, match="Did you mean 'greedy'"):
         marl_core.run(config, env=ToyEnv, settings={"learner.target": "gredy"})
+
+
+def test_a_mixer_counts_a_late_reward_at_its_agents_last_action():
+    learner, buffer = played(Vdn, discount=0.5, scale_rewards=False)
+    context = learner._context
+    learner._context = attrs.evolve(context, spec=attrs.evolve(context.spec, late_rewards=True))
+    batch = buffer.sample(1)
+    active, reward = np.ones((2, batch.lengths[0], 3), np.float32) * [[[1]], [[0]]]
+    active[1:, 0], reward[1, 0] = 0, 8
+    table = attrs.evolve(batch.observation, active=active.ravel() > 0)
+    paid = learner._rewards(attrs.evolve(batch, observation=table, reward=reward.ravel()))[0]
+    assert paid[:2, 0].tolist() == [4, 0]

@@ -183,14 +183,7 @@ class Iql(Saved):
                 batch, embedding(then, utilities), embedding(then, lagging)
             )
             next_value, stats = self._target.value(successors)
-        counts: Array = np.ones((len(q), 1), bool)
-        reward = self._reward(batch.reward)
-        if type(online.mixer) is Mixer:  # an agent's own value ends with its life
-            counts = batch.observation.active.reshape(q.shape)
-            reward = reward * counts
-            if self._context.spec.late_rewards:
-                own = self._reward.own(batch.reward)
-                reward += losses.late_rewards(own, counts, batch.lengths, settings.discount)
+        reward, counts = self._rewards(batch)
         targets = losses.td_targets(
             reward,
             next_value.cpu().numpy(),
@@ -204,6 +197,20 @@ class Iql(Saved):
         firsts = np.cumsum(batch.lengths) - batch.lengths
         self._buffer.prioritise(batch.keys, np.add.reduceat(sizes, firsts) / batch.lengths)
         return losses.td_loss(error, tensor(batch.weights.repeat(batch.lengths))), stats
+
+    def _rewards(self, batch: Episodes) -> tuple[Array, Array]:
+        """Both are [steps, outputs]: each value's reward, and whether the value counts."""
+        reward = self._reward(batch.reward)
+        active = batch.observation.active.reshape(len(reward), -1)
+        own = self._reward.own(batch.reward)
+        late: Array = np.zeros_like(own)
+        if self._context.spec.late_rewards:
+            late = losses.late_rewards(own, active, batch.lengths, self._settings.discount)
+        if type(self._online.mixer) is Mixer:  # an agent's own value ends with its life
+            return reward * active + late, active
+        if late.any():
+            reward = (own * active + late).sum(axis=1, keepdims=True)
+        return reward, np.ones((len(reward), 1), bool)
 
     def _successors(self, batch: Episodes, online: Tensor, lagging: Tensor) -> Successors:
         """The utilities are of the next states: [steps, agents, actions]."""
