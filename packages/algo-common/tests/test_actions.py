@@ -17,3 +17,10 @@ def test_unbounded_dimensions_keep_their_units():
     scale = ActionScale(EnvSpec(observation=space, action=space))
     actions = scale.to_env(np.float32([[0, 0, 0, 0], [-7, -7, 7, 7]]))
     assert actions.tolist() == [[0, 4, -1, 0], [-7, 3, 0, 7]]
+
+
+def test_the_largest_float_counts_as_no_bound():
+    most = np.finfo(np.float32).max
+    space = Box(-most, most, (1,))
+    scale = ActionScale(EnvSpec(observation=space, action=space))
+    assert scale.to_env(np.array([[2.5]])).item() == 2.5

@@ -207,3 +207,13 @@ def test_cut_off_episodes_and_runs_that_learned_nothing_are_mentioned(cli):
     assert "nothing was learned, in all/a/1" in text
     assert "not exact: all/a/2" in text
     assert next(csv.DictReader(Path("t.csv").read_text().splitlines()))["cut_off"] == "4"
+
+
+def test_a_run_that_never_reported_success_has_none():
+    method("a", [1, 2])
+    first, second = sorted(path.parent for path in Path("all").rglob("run.json"))
+    rewrite(first, lambda lines: [line | {"train/success": 1.0} for line in lines])
+    with pytest.raises(UsageError, match="no final value"):
+        compare("all", metric="train/success")
+    rewrite(second, optional_metrics=["success"])
+    assert compare("all", metric="train/success").tasks[0].rows[0].scores.tolist() == [1, 0]

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import submitit  # noqa: F401  # its import closes all log handlers, so not under a test's capture
 from core_samples import outcome
 from experiment_samples import config, logged, wait_for
 

@@ -77,3 +77,8 @@ def test_the_intervals_cover_as_often_as_they_say(seeds):
     assert 0.92 < np.mean([iqm_estimate([a, b]).covers(0) for a, b in trials]) < 0.98
     chance = 0.6382  # that a normal score beats one whose mean is half a deviation lower
     assert np.mean([improvement_estimate([a + 0.5], [b]).covers(chance) for a, b in trials]) > 0.92
+
+
+def test_a_run_that_differs_from_tied_ones_still_widens_the_interval():
+    estimate = iqm_estimate(strata([500, 500, 500, 500, 20]))
+    assert estimate.low < estimate.value == 500

@@ -3,7 +3,7 @@
 import numpy as np
 from gymnasium.spaces import Box
 
-from marl_core import Array, EnvSpec
+from marl_core import Array, EnvSpec, bounded_dimensions
 
 
 class ActionScale:
@@ -16,7 +16,7 @@ class ActionScale:
     def __init__(self, spec: EnvSpec) -> None:
         assert isinstance(spec.action, Box)
         self.low, self.high = spec.action.low, spec.action.high
-        bounded = np.isfinite(self.low) & np.isfinite(self.high)
+        bounded = bounded_dimensions(spec.action)
         middle = np.minimum(np.maximum(self.low + 1, 0), self.high - 1)
         low, high = (
             np.where(bounded, self.low, middle - 1),

@@ -55,6 +55,7 @@ from .settings import NoSettings, setting, structure
 from .stored import StoredRun, read_run
 from .tables import (
     as_transition,
+    bounded_dimensions,
     check_actions,
     random_actions,
     ranges,
@@ -116,6 +117,7 @@ __all__ = [
     "UsageError",
     "Wrapper",
     "as_transition",
+    "bounded_dimensions",
     "check_actions",
     "chosen",
     "claimed",

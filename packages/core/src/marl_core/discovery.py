@@ -74,9 +74,9 @@ class Component:
         try:
             with redirect_stdout(sys.stderr):
                 return pkgutil.resolve_name(self.target)
-        except UsageError:
-            raise  # the module has said what it lacks
-        except PLUGIN_FAULTS as error:
+        except (UsageError, KeyboardInterrupt):
+            raise  # in the first case, the module has said what it lacks
+        except BaseException as error:
             raise UsageError(
                 f"The {self.kind} '{self.name}' of {self.package} can't be loaded "
                 f"({brief(error)}). Reinstall that package with its dependencies."
@@ -141,7 +141,9 @@ class Registry:
                 return
             with redirect_stdout(sys.stderr):
                 self._add(_instantiated(entry.load()), label, package, version)
-        except PLUGIN_FAULTS as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # sys.exit, asyncio and pytest raise outside Exception
             self._manager.unregister(name=label)
             self._left_out.append(package)
             log.warning("The plugin %s is broken and was left out: %s", label, _reason(error))

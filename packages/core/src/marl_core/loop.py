@@ -208,6 +208,7 @@ class Loop:
             seconds=seconds,
             score=spec.score,
             lower_is_better=list(spec.lower_is_better),
+            optional_metrics=list(spec.optional_metrics),
             evaluation=scores.latest,
             evaluation_step=scores.latest_step,
             best_score=scores.best,
@@ -237,6 +238,7 @@ def _policy_spec(parts: Parts, scores: _Scores) -> EnvSpec:
     spec, bare = parts.env.spec, parts.bare_env.spec
     if (spec.action, spec.team) != (bare.action, bare.team):  # they act in a wrapper's space
         spec = attrs.evolve(spec, action_map=None)
-    if scores.best_file:  # a run keeps the score that has picked its best policy so far
-        spec = attrs.evolve(spec, score=scores.best_file["spec"]["score"])
+    if scores.best_file:  # a run keeps its score, and its policies keep the inputs that they take
+        first = scores.best_file["spec"]
+        spec = attrs.evolve(spec, score=first["score"], masked=first["masked"])
     return spec

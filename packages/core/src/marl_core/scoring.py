@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
-from marl_core import notices
+from marl_core import folder, notices
 from marl_core.assembly import build_env, closing, require_fit, require_same_interface
 from marl_core.config import Choice, EvalConfig, refuse_unasked_import, resolve_list
 from marl_core.contracts import Context, Env
@@ -95,6 +95,8 @@ def evaluate(
     privileged = False
     with closing(world), ExitStack() as scope:
         if file:
+            if env is None and not stated_env({}, settings or {}):
+                _say_if_files_changed(Path(source), world)
             require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
             actor = evolve(file, learner=layer["learner"]).build(registry, device, scope)
         else:
@@ -118,3 +120,14 @@ def evaluate(
     if evaluation.cut_off:
         log.warning("%s", notices.cut_off(evaluation.cut_off, evaluation.episodes))
     return evolve(evaluation, privileged=privileged, inherited=inherited)
+
+
+def _say_if_files_changed(source: Path, env: Env) -> None:
+    run = source if source.is_dir() else source.parent
+    if not (source.exists() and (run / folder.SUMMARY).exists()):
+        return
+    if folder.read_summary(run).file_digests[1] not in (None, getattr(env, "file_digest", 0)):
+        log.warning(
+            "The files that the environment reads have changed since this run was made, "
+            "so this score is for another task than the run's own."
+        )

@@ -22,7 +22,7 @@ def read_run(path: str | Path) -> StoredRun:
     path = Path(path)
     result, config = folder.read_summary(path), read_toml(path / folder.CONFIG)
     kinds = {"evaluation": dict, "versions": dict, "step": int}
-    kinds |= dict.fromkeys(("lower_is_better", "notices", "file_digests"), list)
+    kinds |= dict.fromkeys(("lower_is_better", "optional_metrics", "notices", "file_digests"), list)
     if wrong := [key for key, kind in kinds.items() if not isinstance(getattr(result, key), kind)]:
         raise archive.damaged(path / folder.SUMMARY, f"its '{wrong[0]}' is malformed")
     if (path / folder.CHECKPOINT).exists():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
 
 from marl_core.contracts import ActionMap, Array, EnvSpec, Observation, Step, Transition
 from marl_core.errors import IllegalActionError
@@ -100,6 +100,11 @@ def stack_copies(tables: Sequence[Observation]) -> Observation:
     )
 
 
+def bounded_dimensions(space: Box) -> Array:
+    """Tasks often write the largest float32 for "no bound", so a bound past 1e18 counts as none."""
+    return np.asarray((space.low > -1e18) & (space.high < 1e18))
+
+
 def random_actions(spec: EnvSpec, observation: Observation, rng: np.random.Generator) -> Array:
     """A legal action for each row: uniform, or normal along an unbounded dimension."""
     rows, space = len(observation.copy), spec.action
@@ -109,7 +114,7 @@ def random_actions(spec: EnvSpec, observation: Observation, rng: np.random.Gener
         draws = np.where(observation.mask, rng.random(observation.mask.shape), -1.0)
         return np.asarray(draws.argmax(axis=1))
     shape = (rows, *space.shape)
-    bounded = np.isfinite(space.low) & np.isfinite(space.high)
+    bounded = bounded_dimensions(space)
     low, high = np.where(bounded, space.low, 0.0), np.where(bounded, space.high, 0.0)
     actions = rng.uniform(low, high, shape)
     if not bounded.all():

@@ -177,6 +177,9 @@ def read_config(
         raise UsageError(f"{path} is a folder. Name a TOML file, or use `marl-core resume`.")
     layer = read_toml(path)
     stored = any(folder.is_run(one.parent) for one in (path, path.resolve()))
+    stored |= any(
+        folder.is_run(one) and (one / folder.CONFIG).exists() for one in path.resolve().parents
+    )
     if stored and not env_named and (name := _named(layer, "env")):
         refuse_unasked_import(registry or Registry(), name)
     initial = layer.get("init_from")

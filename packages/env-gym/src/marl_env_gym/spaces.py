@@ -116,7 +116,8 @@ def action_map(own: Sequence[spaces.Space[Any]], common: spaces.Space[Any]) -> A
             tables = _padded([table.reshape(len(indices), -1) for table in tables])
         return ActionMap(values=np.stack(tables))
     assert isinstance(common, spaces.Box)
-    shape = (len(shapes) == 1 and shapes.pop()) or common.shape
+    only = shapes.pop() if len(shapes) == 1 else None
+    shape = common.shape if only is None else only
     flats: list[Any] = [flat_action_space(space)[0] for space in own]
     if shape == common.shape and all(agrees(flat, common) for flat in flats):
         return None

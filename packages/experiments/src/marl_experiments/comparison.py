@@ -135,8 +135,9 @@ def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
     lower = metric.removeprefix("train/") in (*result.lower_is_better, "seconds")
     patterns = ["loss/*", *(chart.metrics for chart in list_charts() if chart.lower_is_better)]
     sign, rows = -1 if lower or any(fnmatchcase(metric, p) for p in patterns) else 1, []
+    reported = any(key in line for g in groups for run in g.runs for line in run.data.metrics)
     for group in groups:
-        scores = np.array([_final(run, key) for run in group.runs], float)
+        scores = np.array([_final(run, key, reported) for run in group.runs], float)
         estimate = statistics.iqm_estimate([scores])
         rows.append(Row(label=group.label, scores=scores, iqm=estimate, group=group))
     rows.sort(key=lambda row: -sign * row.iqm.value)
@@ -146,8 +147,12 @@ def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
     )
 
 
-def _final(run: Run, key: str) -> float:
+def _final(run: Run, key: str, reported: bool) -> float:
+    """`reported` says that some run of the task has a value of it."""
     value, metric = final_value(run.data.metrics, key), key.removeprefix("eval/")
+    optional = metric.removeprefix("train/") in run.data.result.optional_metrics
+    if value is None and optional and reported:
+        return 0.0
     if value is None:
         names = {name.removeprefix("eval/") for line in run.data.metrics for name in line}
         hint = suggestion(metric, names - {metric})

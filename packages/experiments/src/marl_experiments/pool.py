@@ -39,5 +39,9 @@ def run_locally(jobs: Sequence[Job], workers: int, on_end: Callable[[Job], None]
         for process in working:
             assert process.stdin is not None
             process.stdin.close()  # all at once, before waiting for any
-        for process, job in working.items():
-            job.finish(process)
+        try:
+            for process, job in working.items():
+                job.finish(process)
+        finally:  # a second signal has ended the wait; each run keeps its latest checkpoint
+            for process in working:
+                process.kill()

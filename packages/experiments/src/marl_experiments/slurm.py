@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _DEFAULT_LIMITS = {"MaxArraySize": 1_001, "MaxJobCount": 10_000}
 _FULL = re.compile("MaxSubmit|GrpSubmit|temporarily unavailable|temporarily unable", re.IGNORECASE)
 _HELD_BACK = re.compile("Limit|^QOS|^Assoc|^Max")  # of the reasons for which a job is pending
+_OWN_LIMIT = re.compile("PerUser|AssocMaxSubmit")  # if full with no job of the user's, it is zero
 _MOST_TIME_OUTS = 200
 _POLL_SECONDS = (1, 30)
 
@@ -96,7 +97,10 @@ def queued(sweep: Path) -> dict[str, str]:
 def _limits() -> dict[str, int]:
     text = _ask("scontrol", "show", "config") if shutil.which("scontrol") else ""
     stated = {name: int(value) for name, value in re.findall(r"(?m)^(Max\w+) += (\d+)$", text)}
-    return _DEFAULT_LIMITS | stated
+    limits = _DEFAULT_LIMITS | stated
+    if tasks := re.search(r"max_array_tasks=(\d+)", text):
+        limits["MaxArraySize"] = min(limits["MaxArraySize"], int(tasks[1]) + 1)
+    return limits
 
 
 def run_on_slurm(
@@ -126,7 +130,8 @@ class _Queue:
         self._ids, self._limits, self._said = queued(self._sweep), _limits(), set[str]()
         self.live = [job for job in jobs if job.slot.name in self._ids]
         self.unsubmitted = [job for job in jobs if job.slot.name not in self._ids]
-        self._size = max(self._limits["MaxArraySize"] - 1, 1)  # of the next array to try
+        self._largest = max(self._limits["MaxArraySize"] - 1, 1)
+        self._size = self._largest  # of the next array to try
         self._say_how_to_cancel()
 
     def take_ended(self) -> list[Job]:
@@ -140,15 +145,19 @@ class _Queue:
 
     def submit_what_fits(self) -> None:
         """Only sbatch knows of a QOS's or an account's limits, so a refused array is halved."""
+        self._size = min(max(2 * self._size, self._at_once or 1), self._largest)
         while self.unsubmitted:
-            count = min(self._size, len(self.unsubmitted), self._room())
-            refusal = self._submit(self.unsubmitted[:count]) if count > 0 else "MaxJobCount"
+            # Under --workers, arrays take turns, so a smaller one would leave workers idle.
+            fewest = (self._at_once or 1) if self.live else 1
+            fewest = min(fewest, len(self.unsubmitted), self._largest)
+            count = min(max(self._size, fewest), len(self.unsubmitted), self._room())
+            refusal = self._submit(self.unsubmitted[:count]) if count >= fewest else "MaxJobCount"
             if refusal is None:
                 continue
-            if count > 1:
+            if count > fewest:
                 self._size = count // 2
                 continue
-            if count == 1 and "PerUser" in refusal and not (self.live or _my_jobs()):  # it is zero
+            if count == 1 and _OWN_LIMIT.search(refusal) and not (self.live or _my_jobs()):
                 raise UsageError(f"Slurm refused the jobs: {refusal}")
             self._say(
                 f"Waiting for the cluster's limit on queued jobs ({refusal}). Keep this command "

@@ -48,6 +48,8 @@ def iqm_interval(sample: Strata) -> Array:
     count = pooled.shape[-1]
     trimmed, kept = count // 4, count - 2 * (count // 4)
     least, most = pooled[..., trimmed, None], pooled[..., -1 - trimmed, None]
+    tied = least == most  # winsorising would hide every run that differs, so none is clipped
+    least, most = np.where(tied, -np.inf, least), np.where(tied, np.inf, most)
     parts = [s.shape[-1] * s.clip(least, most).var(axis=-1, ddof=1) for s in sample]
     total = np.sum(parts, axis=0)
     shares = [part / np.where(total > 0, total, 1) for part in parts]
