@@ -9,10 +9,10 @@ import meshio
 import numpy as np
 
 from marl_env_afem import Mesh, refine_file, triangulate
-from marl_env_afem.loads import Load
-from marl_env_afem.mesh_reading import read_mesh
-from marl_env_afem.pdes import Poisson
-from marl_env_afem.refinement import refine_uniformly
+from marl_env_afem.io.reading import read_mesh
+from marl_env_afem.mesh.refinement import refine_uniformly
+from marl_env_afem.pde.diffusion import Poisson
+from marl_env_afem.pde.loads import Load
 
 COARSE = triangulate([[[-1, -1], [1, -1], [1, 0], [0, 0], [0, 1], [-1, 1]]], 0.2)
 BUDGET = 3_000
@@ -27,7 +27,7 @@ print(result.elements, result.seconds, resource.getrusage(resource.RUSAGE_SELF).
 def energy(mesh: Mesh) -> float:
     """∫ |∇u|². By Galerkin orthogonality, its shortfall is the squared energy error."""
     load = Load(constant=1.0)
-    problem = Poisson(mesh=mesh, load=load, dirichlet=np.zeros(mesh.line_tags.max() + 1))
+    problem = Poisson(mesh=mesh, load=load, dirichlet=np.zeros(mesh.facet_tags.max() + 1))
     return float(load.nodal(mesh) @ problem.solve(mesh)[:, 0])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import marl_core
 from marl_env_afem import pareto
-from marl_env_afem.curves import BASELINES
+from marl_env_afem.pareto_curves import BASELINES
 
 SIZES = (500, 1_000, 2_000)
 

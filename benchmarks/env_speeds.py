@@ -93,8 +93,8 @@ def mesh_rate(timed: str, size: int = 1_500) -> float:
     import skfem
     from skfem.models.poisson import laplace, unit_load
 
-    from marl_env_afem.fem import factorised
     from marl_env_afem.graphs import RESIDUAL
+    from marl_env_afem.pde.solvers import solver
 
     env: Any = make_env("afem", 1, {"horizon": 20})
     seconds = []
@@ -112,7 +112,7 @@ def mesh_rate(timed: str, size: int = 1_500) -> float:
         skfem.solve(*skfem.condense(matrix, right, D=fixed))
         bare, given = time.perf_counter() - stepped, np.full(len(right), np.nan)
         given[fixed.all()], solving = 0, time.perf_counter()
-        factorised(matrix, given)(right)
+        solver(matrix, given)(right)
         spans = {"step": stepped - started, "bare": bare, "solve": time.perf_counter() - solving}
         seconds.append(spans[timed])
     return 1 / statistics.median(seconds)

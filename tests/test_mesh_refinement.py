@@ -5,16 +5,17 @@ import json
 import meshio
 import numpy as np
 import pytest
+from afem_samples import MESHES
 from core_samples import outcome
 
 import marl_core
 from marl_core.cli import main
 from marl_core.discovery import Registry
 from marl_env_afem import pareto, refine_file, triangulate
-from marl_env_afem.loads import Load
-from marl_env_afem.mesh_reading import read_mesh
-from marl_env_afem.pdes import Poisson
-from marl_env_afem.refinement import refine_uniformly
+from marl_env_afem.io.reading import read_mesh
+from marl_env_afem.mesh.refinement import refine_uniformly
+from marl_env_afem.pde.diffusion import Poisson
+from marl_env_afem.pde.loads import Load
 
 SMALL = {
     "env": {"reference_refinements": 2, "horizon": 2, "pool": 3},
@@ -31,12 +32,11 @@ def test_the_shipped_policy_is_small_and_beats_uniform_refinement_on_an_l_shape(
         np.pad(coarse.points, ((0, 0), (0, 1))),
         [("triangle", coarse.triangles)],
     )
-    result = refine_file(tmp_path / "l.vtu", 3000, tmp_path / "out.vtu")
-    assert result.policy == "asmr-poisson"
+    result = refine_file(tmp_path / "l.vtu", 3000, tmp_path / "out.vtu", policy="asmr-poisson")
     assert Registry().find("policy", result.policy).target.stat().st_size < 1e6
 
     def error(mesh):
-        problem = Poisson(mesh=mesh, load=Load(constant=1.0), dirichlet=np.zeros(len(mesh.lines)))
+        problem = Poisson(mesh=mesh, load=Load(constant=1.0), dirichlet=np.zeros(len(mesh.facets)))
         return EXACT_ENERGY - problem.load.nodal(mesh) @ problem.solve(mesh)[:, 0]
 
     sizes, errors = np.log(
@@ -83,3 +83,25 @@ def test_pareto_sweeps_the_prices_of_training_and_not_of_evaluation(tmp_path):
     marl_core.run(init_from="asmr-poisson", settings=settings, steps=1, out=tmp_path)
     (curve,) = pareto([tmp_path], problems=1, prices=2, baselines=()).values()
     assert curve.elements[0] < curve.elements[1]
+
+
+def test_a_policy_trained_on_ones_own_part_refines_it(tmp_path):
+    mesh, problem = MESHES / "plate_hole.msh", MESHES / "plate_hole.toml"
+    own = {"env.mesh": str(mesh), "env.problem": str(problem), "env.reference_refinements": 1}
+    settings = SMALL | own | {"learner.rollout_steps": 4, "copies": 2}
+    run = marl_core.run(
+        env="afem", learner="asmr", settings=settings, steps=8, out=tmp_path / "run"
+    )
+    result = refine_file(mesh, 2_000, tmp_path / "out.msh", problem=problem, policy=run.folder)
+    assert result.elements >= 1_900
+    assert result.estimate_ratio < 1
+    with pytest.raises(marl_core.UsageError, match="another kind of problem"):
+        refine_file(mesh, 2_000, tmp_path / "other.msh", policy=run.folder)
+
+
+@pytest.mark.parametrize("pde", ["stokes", "neumann", "poisson-3d"])
+def test_asmr_trains_on_each_further_family(tmp_path, pde):
+    settings = SMALL | {"env.pde": pde, "learner.rollout_steps": 4, "copies": 2}
+    result = marl_core.run(env="afem", learner="asmr", settings=settings, steps=12, out=tmp_path)
+    assert result.learned
+    assert result.evaluation["error_squared"] <= 1

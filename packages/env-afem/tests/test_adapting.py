@@ -1,20 +1,18 @@
 import meshio
 import numpy as np
 import pytest
-from afem_samples import HEURISTIC, L_SHAPE, save
+from afem_samples import L_SHAPE, save
 
 from marl_env_afem import refine_file
-from marl_env_afem.mesh_reading import read_mesh
+from marl_env_afem.io.reading import read_mesh
 
 
 def test_a_singularity_far_from_the_origin_stops_at_the_coordinates_resolution(tmp_path):
     source = save(tmp_path / "in.msh", points=L_SHAPE.points + 5e9)
     (tmp_path / "p.toml").write_text('pde = "laplace"\n[dirichlet]\nleft = 1\n"*" = 0')
-    result = refine_file(
-        source, 5000, tmp_path / "out.vtu", problem=tmp_path / "p.toml", **HEURISTIC
-    )
+    result = refine_file(source, 5000, tmp_path / "out.vtu", problem=tmp_path / "p.toml")
     assert result.elements >= 4000
-    assert np.sqrt(read_mesh(result.out).mesh.side_squares.min()) > 1e-4
+    assert np.sqrt(read_mesh(result.out).mesh.edge_squares.min()) > 1e-4
 
 
 @pytest.mark.parametrize("budget", [1, 2, 3, 5, 8, 13, 50])

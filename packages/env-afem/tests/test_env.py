@@ -3,24 +3,25 @@ import pytest
 from afem_samples import SMALL
 
 from marl_core import TRAINING_SEEDS, Context, make_env
-from marl_env_afem.families import FAMILIES
+from marl_env_afem.pde.families import FAMILIES
 from marl_env_afem.shapers import ShaperSettings, SpatialMax
 
 
 @pytest.mark.parametrize("pde", FAMILIES)
 def test_an_episode_of_uniform_refinement(pde):
     env = make_env("afem", 1, SMALL | {"pde": pde})
+    solid = pde == "poisson-3d"  # a marked tetrahedron is halved, so three steps make an eighth
     table, errors = env.reset({0: 3}), [1.0]
     while table.running[0]:
         step = env.step(np.ones(len(table.copy), int))
         shaped, _ = SpatialMax(ShaperSettings(), Context(spec=env.spec)).shape(table, step)
         np.testing.assert_allclose(shaped, step.reward)
-        assert step.metrics["elements"] == 4 * len(table.copy)
+        assert step.metrics["elements"] == (2 if solid else 4) * len(table.copy)
         table = step.observation
         errors.append(step.metrics["error_squared"][0])
     assert (len(errors), step.terminated[0]) == (4, True)
     assert errors == sorted(errors, reverse=True)
-    assert errors[-1] < 1e-9  # the last mesh is the reference's own
+    assert errors[-1] < (0.5 if solid else 1e-9)  # the last triangles are the reference's own
 
 
 def test_passing_the_limit_ends_the_episode_and_is_penalised():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from afem_samples import SQUARE
 
-from marl_env_afem.loads import Load
+from marl_env_afem.pde.loads import Load
 
 
 @pytest.mark.parametrize(

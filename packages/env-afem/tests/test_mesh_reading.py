@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from afem_samples import HEURISTIC, L_SHAPE, save
+from afem_samples import L_SHAPE, save
 
 from marl_core import UsageError
 from marl_env_afem import refine_file
-from marl_env_afem.mesh_reading import read_mesh
+from marl_env_afem.io.reading import read_mesh
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_unmerged_vertices_are_announced(tmp_path, caplog):
     (tmp_path / "a.obj").write_text(
         "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3\nf 4 5 6"
     )
-    refine_file(tmp_path / "a.obj", 20, tmp_path / "out.vtu", **HEURISTIC)
+    refine_file(tmp_path / "a.obj", 20, tmp_path / "out.vtu")
     assert "vertices that coincide" in caplog.text
 
 
@@ -51,10 +51,8 @@ ORDINARY = {
 
 @pytest.mark.parametrize("name", ORDINARY)
 def test_an_untidy_mesh_is_refined_like_a_clean_one(tmp_path, name):
-    clean = refine_file(save(tmp_path / "clean.msh"), 600, tmp_path / "a.msh", **HEURISTIC)
-    untidy = refine_file(
-        save(tmp_path / "untidy.msh", **ORDINARY[name]), 600, tmp_path / "b.msh", **HEURISTIC
-    )
+    clean = refine_file(save(tmp_path / "clean.msh"), 600, tmp_path / "a.msh")
+    untidy = refine_file(save(tmp_path / "untidy.msh", **ORDINARY[name]), 600, tmp_path / "b.msh")
     assert untidy.elements_before == clean.elements_before
     assert untidy.estimate_ratio == pytest.approx(clean.estimate_ratio, rel=0.03)
     assert 480 <= len(read_mesh(untidy.out).mesh) <= 600

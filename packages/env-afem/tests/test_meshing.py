@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from afem_samples import OUTLINE, assert_conforming, lengths
+from afem_samples import OUTLINE, assert_conforming
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from marl_env_afem import triangulate
-from marl_env_afem.meshing import distance_to, inside, smallest_angles
+from marl_env_afem.mesh.meshing import distance_to, inside, smallest_angles
 
 
 @settings(derandomize=True, max_examples=30, deadline=None)
@@ -13,16 +13,16 @@ from marl_env_afem.meshing import distance_to, inside, smallest_angles
 def test_a_holed_square_is_meshed_well(x, y, side):
     mesh = triangulate([OUTLINE, side * OUTLINE + [x, y]], 0.05)
     assert_conforming(mesh)
-    assert mesh.areas.sum() == pytest.approx(1 - side**2)
-    assert mesh.areas.max() <= 0.05
+    assert mesh.volumes.sum() == pytest.approx(1 - side**2)
+    assert mesh.volumes.max() <= 0.05
     assert np.degrees(smallest_angles(mesh).min()) >= 20
-    assert np.bincount(mesh.line_tags, lengths(mesh)) == pytest.approx([1] * 4 + [side] * 4)
+    assert np.bincount(mesh.facet_tags, mesh.facet_areas) == pytest.approx([1] * 4 + [side] * 4)
 
 
 def test_a_sharp_corner_ends():
     mesh = triangulate([[[0, 0], [1, 0], [0.9, 0.1]]], 0.01)
     assert_conforming(mesh)
-    assert mesh.areas.sum() == pytest.approx(0.05)
+    assert mesh.volumes.sum() == pytest.approx(0.05)
 
 
 def test_inside_and_distance():

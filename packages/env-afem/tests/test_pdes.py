@@ -3,14 +3,14 @@ import pytest
 import skfem
 from afem_samples import MANUFACTURED, NAN, SQUARE
 
-from marl_env_afem import pdes
-from marl_env_afem.fem import linear_basis
-from marl_env_afem.pdes import Elasticity
-from marl_env_afem.refinement import refine_uniformly
+from marl_env_afem.mesh.refinement import refine_uniformly
+from marl_env_afem.pde import assembly
+from marl_env_afem.pde.elasticity import Elasticity
+from marl_env_afem.pde.forms import basis_of
 
 
 def l2_error(mesh, values, exact):
-    basis = linear_basis(mesh, order=4)
+    basis = basis_of(mesh)
     return np.sqrt(
         skfem.Functional(lambda w: (w.u - exact(*w.x)) ** 2).assemble(
             basis, u=basis.interpolate(values)
@@ -35,15 +35,17 @@ def test_elasticity_converges_at_second_order(monkeypatch):
     # u = (x² + y², xy) has div σ = (3λ + 7μ, 0), with λ = 15/26 and μ = 5/13.
     def on_boundary(mesh, _):
         x, y = mesh.points.T
-        given = np.isin(np.arange(len(x)), mesh.lines)[:, None]
+        given = np.isin(np.arange(len(x)), mesh.facets)[:, None]
         return np.where(given, np.column_stack([x**2 + y**2, x * y]), NAN)
 
-    monkeypatch.setattr(pdes, "vertex_values", on_boundary)
-    problem = Elasticity(mesh=SQUARE, dirichlet=np.zeros((4, 2)), body_force=(-(45 + 70) / 26, 0))
+    monkeypatch.setattr(assembly, "vertex_values", on_boundary)
+    problem = Elasticity(
+        mesh=SQUARE, dirichlet=np.zeros((4, 2)), body_force=np.array([-(45 + 70) / 26, 0])
+    )
     for component, exact in enumerate([lambda x, y: x**2 + y**2, lambda x, y: x * y]):
-        assert order(lambda m, c=component: problem.displacement(m)[:, c], exact) == pytest.approx(
-            2, abs=0.1
-        )
+        assert order(
+            lambda m, c=component: problem.solution(m).unknowns[:, c], exact
+        ) == pytest.approx(2, abs=0.1)
 
 
 def test_a_pulled_bar_has_the_worked_fields():

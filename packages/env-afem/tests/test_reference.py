@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 from afem_samples import MANUFACTURED, SQUARE
 
-from marl_env_afem.families import FAMILIES
-from marl_env_afem.fem import linear_basis
-from marl_env_afem.loads import Load
-from marl_env_afem.pdes import Poisson
-from marl_env_afem.reference import Reference, cache_folder
-from marl_env_afem.refinement import refine, refine_uniformly
+from marl_env_afem.error.reference import Reference, cache_folder
+from marl_env_afem.mesh.refinement import refine, refine_uniformly
+from marl_env_afem.pde.diffusion import Poisson
+from marl_env_afem.pde.families import FAMILIES
+from marl_env_afem.pde.forms import basis_of
+from marl_env_afem.pde.loads import Load
 
 
 @pytest.mark.parametrize("family", ["poisson", "elasticity"])
@@ -20,12 +20,12 @@ def test_fast_errors_agree_with_plain_scikit_fem(family):
         refinement = refine(mesh, rng.random(len(mesh)) < 0.3)
         mesh, reference = refinement.mesh, reference.regrouped(refinement)
     fields, fine = problem.solve(mesh), refine_uniformly(problem.mesh, 3)
-    errors, basis = reference.errors(mesh, fields), linear_basis(mesh)
+    errors, basis = reference.errors(problem.solution(mesh)), basis_of(mesh)
     points = fine.centroids.T
     gaps = np.abs(
-        linear_basis(fine).probes(points) @ problem.solve(fine) - basis.probes(points) @ fields
+        basis_of(fine).probes(points) @ problem.solve(fine) - basis.probes(points) @ fields
     )
-    weighted = fine.areas[:, None] * gaps
+    weighted = fine.volumes[:, None] * gaps
     expected = [gaps.max(axis=0), weighted.sum(axis=0), (weighted * gaps).sum(axis=0)]
     np.testing.assert_allclose(
         [errors[0].max(axis=0), *errors[1:3].sum(axis=1)], expected, rtol=1e-4
@@ -48,7 +48,7 @@ def test_the_energy_error_is_what_galerkin_orthogonality_says():
         problem.load.nodal(m) @ problem.solve(m)[:, 0]
         for m in (SQUARE, refine_uniformly(SQUARE, 3))
     )
-    errors = Reference.of(problem, 3, cache=False).errors(SQUARE, problem.solve(SQUARE))
+    errors = Reference.of(problem, 3, cache=False).errors(problem.solution(SQUARE))
     assert errors[3].sum() == pytest.approx(fine - coarse, rel=1e-4)
 
 

@@ -8,14 +8,14 @@ from afem_samples import measures, save
 
 from marl_core import UsageError
 from marl_env_afem import refine_file, refining
-from marl_env_afem.mesh_reading import read_mesh
+from marl_env_afem.io.reading import read_mesh
 
 
 @pytest.mark.skipif("MARL_TEST_DATA" not in os.environ, reason="needs the public meshes")
 @pytest.mark.parametrize("name", ["annulus", "square", "cylinder_stokes", "oriented_squares"])
 def test_public_meshes(tmp_path, name):
     source = Path(os.environ["MARL_TEST_DATA"], "meshes", f"{name}.msh")
-    result = refine_file(source, 3000, tmp_path / "out.msh")
+    result = refine_file(source, 3000, tmp_path / "out.msh", geometry="straight")
     assert 2400 <= result.elements <= 3000
     assert result.estimate_ratio < 0.15
     assert measures(result.out) == pytest.approx(measures(source))

@@ -1,9 +1,10 @@
-from .curves import pareto
 from .env import AfemEnv, AfemSettings
-from .families import l_shape
-from .fem import FormProblem, Problem
-from .mesh import Mesh
-from .meshing import triangulate
+from .mesh.meshing import triangulate
+from .mesh.simplices import Mesh
+from .pareto_curves import pareto
+from .pde.families import l_shape
+from .pde.forms import FormProblem
+from .pde.problem import Problem
 from .refining import refine_file
 
 __all__ = [

@@ -1,129 +1,151 @@
-"""Refining to a budget of elements, with no reference solution.
+"""Refining to a tolerance or to a budget of elements, with no reference solution."""
 
-A policy was trained to pay a price for each element, not to meet a budget. So each round
-searches for the price at which its marks make the mesh grow by the amount that is due.
-"""
-
-from bisect import bisect_right
 from collections.abc import Callable
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from marl_core import Array, Policy
-from marl_env_afem.estimators import Solution
-from marl_env_afem.fem import Problem
-from marl_env_afem.flipping import flipped
+from marl_env_afem.error.estimate import Estimate, estimate
+from marl_env_afem.error.indicators import Indicators
 from marl_env_afem.graphs import graph
-from marl_env_afem.mesh import Mesh
-from marl_env_afem.refinement import closure, longest_edges, size_after, split_edges
+from marl_env_afem.mesh.geometry import Geometry, gap_volumes, snapped
+from marl_env_afem.mesh.improving import improved
+from marl_env_afem.mesh.nesting import Refinement
+from marl_env_afem.mesh.refinement import grow, size_after
+from marl_env_afem.pde.problem import Problem, Solution
 
-GROWTH = 1.3
-"""Of the mesh in a round. More would save solves, but resolve corners less deeply."""
 FULL = 0.95
+"""The share of a budget at which refinement stops."""
+
+# Of the mesh in a round. More saves solves, but resolves corners less deeply.
+_CAREFUL_GROWTH, _QUICK_GROWTH = {2: 1.3, 3: 1.5}, 1.9
+_CAREFUL_BELOW = 500  # elements, whose solves cost nothing
+_MARGIN = 1.06  # on the size at which the tolerance is expected to be met
 _RESOLUTION = 1e-12
 _PROBES = 6
 _TYPICAL_MARGIN = 0.02  # the scaled residual of an element that is just worth splitting
 
-Ranking = Callable[[Solution, int], Array]
-"""Element numbers, best first, for a mesh that is to grow to the size given."""
+Ranking = Callable[[Solution, Array, int], Array]
+"""Element numbers, best first, given the estimator's own order and the size to grow to."""
 
 
-@frozen(eq=False)
+@frozen(kw_only=True, eq=False)
+class Freedom:
+    """How far the refined mesh may depart from plain subdivision of the coarse one."""
+
+    geometry: Geometry | None = None
+    labels: Array | None = None  # [coarse elements]: triangles with the same may trade area
+    move_vertices: bool = True  # new ones, off the facets
+
+
+@frozen(kw_only=True, eq=False)
 class Adapted:
     solution: Solution
-    origin: Array  # [elements], sorted: the coarse element that each lies in
-    midpoints: list[Array]  # for each round, [added vertices, 2]
+    estimate: Estimate
+    first_estimate: Estimate
+    refinement: Refinement  # of the coarse mesh. A flipped triangle's parent has its label
+    off_shape: int  # vertices that could not reach the true shape without crushing an element
 
-    def interpolate(self, values: Array) -> Array:
-        """Values at the coarse vertices, at all. Whole numbers are copied from an edge's end."""
-        exact = values.dtype.kind == "f"
-        return self._extend(
-            values, lambda first, second: 0.5 * (first + second) if exact else first
+
+def adapt(
+    problem: Problem, limit: int, tolerance: float | None, rank: Ranking, freedom: Freedom
+) -> Adapted:
+    """Until the estimated relative error is within `tolerance`, and never past `limit` elements."""
+    whole, solution = Refinement.identity(problem.mesh), problem.solution(problem.mesh)
+    first = latest = estimate(solution)
+    due: Array = np.zeros(len(problem.mesh.points), bool)
+    while latest.relative > (tolerance or 0) and len(whole.mesh) < FULL * limit:
+        target = _next_size(
+            len(whole.mesh), whole.mesh.dimension, limit, tolerance and latest.relative / tolerance
         )
-
-    def spread(self, labels: Array, coarse: Mesh) -> Array:
-        """A label passes on where both ends have it. One that lay only on lines stays on them."""
-        spread = self._extend(labels, lambda first, second: first * (first == second))
-        inner = np.setdiff1d(labels[np.setdiff1d(np.arange(len(labels)), coarse.lines)], [0])
-        on_lines = np.isin(np.arange(len(spread)), self.solution.mesh.lines)
-        return np.asarray(spread * (on_lines | np.isin(spread, inner)))
-
-    def _extend(self, values: Array, between: Callable[[Array, Array], Array]) -> Array:
-        for ends in self.midpoints:
-            values = np.concatenate([values, between(values[ends[:, 0]], values[ends[:, 1]])])
-        return values
-
-
-def adapt(problem: Problem, budget: int, rank: Ranking) -> Adapted:
-    """Never more than `budget` elements."""
-    adapted = Adapted(Solution.of(problem, problem.mesh), np.arange(len(problem.mesh)), [])
-    while len(mesh := adapted.solution.mesh) < FULL * budget:
-        rounds_left = np.ceil(np.log(budget / len(mesh)) / np.log(GROWTH))
-        target = min(round(len(mesh) * (budget / len(mesh)) ** (1 / rounds_left)), budget)
-        order = rank(adapted.solution, target)
+        order = rank(solution, _by_estimate(whole, latest, freedom.geometry), target)
         # A singularity would draw elements down to the coordinates' rounding.
-        divisible = mesh.side_squares.min(axis=1) > (_RESOLUTION * np.abs(mesh.points).max()) ** 2
-        split = _fill(mesh, order[divisible[order]], target, budget)
-        if not split.any():
-            break
-        refinement = split_edges(mesh, split)
-        origin = adapted.origin[refinement.parent]
-        adapted = Adapted(
-            Solution.of(problem, flipped(refinement.mesh, origin)),
-            origin,
-            [*adapted.midpoints, refinement.midpoints_of],
+        smallest = (_RESOLUTION * np.abs(whole.mesh.points).max()) ** 2
+        step = grow(
+            whole.mesh, order[whole.mesh.edge_squares.min(axis=1)[order] > smallest], target, limit
         )
-    return adapted
+        if step is None:
+            break
+        whole, due = _finished(
+            whole.then(step), np.append(due, np.ones(len(step.midpoints_of), bool)), freedom
+        )
+        guess = step.interpolate(solution.unknowns) if solution.unknowns is not None else None
+        solution = problem.solution(whole.mesh, guess)
+        latest = estimate(solution)
+    return Adapted(
+        solution=solution,
+        estimate=latest,
+        first_estimate=first,
+        refinement=whole,
+        off_shape=int(due.sum()),
+    )
 
 
-def by_residual(solution: Solution, target: int) -> Array:
-    """The order of Dörfler marking. Where the estimate is nothing, the largest come first."""
-    estimate = (solution.residual / solution.error_scale**2 * solution.problem.weights).sum(axis=1)
-    areas = solution.mesh.areas
-    return np.argsort(-(estimate + 1e-16 * areas / areas.max()), kind="stable")
+def _next_size(size: int, dimension: int, limit: int, excess: float | None) -> int:
+    """Equal steps to the last. At best the error falls as N^(−1/d); `excess` is what it must."""
+    last, growth = float(limit), _CAREFUL_GROWTH[dimension]
+    if excess:
+        last = min(_MARGIN * size * excess**dimension, limit)
+        growth = growth if size < _CAREFUL_BELOW else _QUICK_GROWTH
+    rounds = np.ceil(np.log(last / size) / np.log(growth))
+    return min(int(np.ceil(size * (last / size) ** (1 / rounds))), limit)
+
+
+def _by_estimate(whole: Refinement, latest: Estimate, geometry: Geometry | None) -> Array:
+    """The order of Dörfler marking. The energy in the gap to a curved boundary counts as error."""
+    squares = latest.residuals
+    if geometry:
+        squares = squares + latest.densities * gap_volumes(whole, geometry)
+    return np.argsort(-squares, kind="stable")
+
+
+def _finished(whole: Refinement, due: Array, freedom: Freedom) -> tuple[Refinement, Array]:
+    """With the `due` vertices on the true shape, and better triangles; and those still due."""
+    mesh, due = (
+        snapped(whole, freedom.geometry, due) if freedom.geometry else (whole.mesh, due & False)
+    )
+    if mesh.dimension == 2:
+        new = np.arange(len(mesh.points)) >= len(mesh.points) - len(whole.midpoints_of)
+        labels = whole.parent if freedom.labels is None else freedom.labels[whole.parent]
+        mesh = improved(
+            mesh, labels * (mesh.cell_tags.max() + 1) + mesh.cell_tags, new & freedom.move_vertices
+        )
+    return evolve(whole, mesh=mesh), due
+
+
+def by_estimator(solution: Solution, order: Array, target: int) -> Array:
+    return order
 
 
 def by_policy(policy: Policy, price: float, progress: float) -> Ranking:
     """The policy sees each round as one step of an episode, at a price that it knows.
 
-    What is searched is the error scale, which its features make equivalent to the price.
+    It was trained to pay for each element, not to meet a budget. So each round searches for the
+    error scale, which its features make equivalent to the price, at which its marks give the
+    growth that is due. The estimator orders the elements that the search leaves tied.
     """
     rng = np.random.default_rng(0)
 
-    def rank(solution: Solution, target: int) -> Array:
-        mesh, order = solution.mesh, by_residual(solution, target)
+    def rank(solution: Solution, order: Array, target: int) -> Array:
+        mesh, indicators = solution.mesh, Indicators(solution)
         # Start from the scale at which the residual alone would mark about enough.
-        marginal = order[(target - len(mesh)) // 5]
-        centre = np.sqrt(solution.residual[marginal]) / _TYPICAL_MARGIN
+        marginal = np.sort(indicators.residual, axis=0)[-1 - (target - len(mesh)) // 5]
+        centre = np.sqrt(marginal) / _TYPICAL_MARGIN
         if not centre.all():
             return order
         memory = np.zeros((len(mesh), policy.memory_size), np.float32)
         votes, shift, stride = np.zeros(len(mesh)), 0.0, 1.5
         for _ in range(_PROBES):
             table = graph(
-                solution, "improved", scale=centre * np.exp(shift), price=price, progress=progress
+                indicators, "improved", scale=centre * np.exp(shift), price=price, progress=progress
             )
             marked = policy.act(table, memory, rng)[0] == 1
             votes += marked
-            too_many = size_after(mesh, closure(mesh, mesh.side_edges[marked].ravel())) > target
-            shift, stride = shift + (stride if too_many else -stride), stride / 2
+            shift, stride = (
+                shift + (stride if size_after(mesh, marked) > target else -stride),
+                stride / 2,
+            )
         return np.asarray(order[np.argsort(-votes[order], kind="stable")])
 
     return rank
-
-
-def _fill(mesh: Mesh, order: Array, target: int, budget: int) -> Array:
-    """The edges that the longest head of `order` splits without passing `target`."""
-
-    def split_by(count: int) -> Array:
-        return closure(mesh, mesh.side_edges[order[:count]].ravel())
-
-    count = bisect_right(
-        range(1, len(order) + 1), target, key=lambda n: size_after(mesh, split_by(n))
-    )
-    if count:
-        return split_by(count)
-    # A whole element is too much for a tiny mesh, so try halving one.
-    halvings = (closure(mesh, edge[None]) for edge in longest_edges(mesh)[order])
-    return next((split for split in halvings if size_after(mesh, split) <= budget), split_by(0))

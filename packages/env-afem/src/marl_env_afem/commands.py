@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import attrs
 from cyclopts import App, Parameter
@@ -17,8 +17,9 @@ from marl_core import (
     require_new,
     whole,
 )
-from marl_env_afem import curves
+from marl_env_afem import pareto_curves
 from marl_env_afem.refining import refine_file
+from marl_env_afem.summary import summary
 
 app = App(name="afem", help="Refine your own mesh, or compare refinement policies.")
 
@@ -28,37 +29,46 @@ def refine(
     mesh: Path,
     /,
     *,
-    elements: Count,
     out: Path,
+    tolerance: float | None = None,
+    elements: Count | None = None,
     problem: Path | None = None,
+    geometry: Literal["curved", "straight"] = "curved",
     policy: str | None = None,
     plot: Path | None = None,
     json: Json = False,
-) -> None:
-    """Refine a triangle mesh to a budget of elements, keeping its tags.
+) -> int:
+    """Solve a problem on your mesh, refine it, and write it with the solution and its error.
+
+    The exit status is 1 if the tolerance could not be met.
 
     Args:
-        mesh: Any flat triangle mesh that meshio reads.
-        elements: The most that the result may have.
+        mesh: A file of triangles or tetrahedra, such as Gmsh's .msh or Abaqus's .inp.
         out: A new file; its ending gives the format.
+        tolerance: The relative error in the energy norm to refine down to, such as 0.02.
+        elements: The most that the result may have. Without a tolerance, it is the aim too.
         problem: A TOML file. By default, −Δu = 1 with u = 0 on the boundary.
-        policy: A run folder, a trained policy, or residual-dorfler.
-        plot: A new picture of both meshes and the solution.
+        geometry: Put new vertices on the curves behind the mesh, or keep its polygon.
+        policy: A run folder or a trained policy that picks the elements, in the estimator's place.
+        plot: A new picture of the solution, the mesh, and its finest part.
     """
     result = refine_file(
-        mesh, whole(elements, "elements"), out, problem=problem, policy=policy, plot=plot
+        mesh,
+        None if elements is None else whole(elements, "elements"),
+        out,
+        problem=problem,
+        tolerance=tolerance,
+        geometry=geometry,
+        policy=policy,
+        plot=plot,
     )
     if json:
         print_json(attrs.asdict(result))
-        return
-    print(
-        f"Wrote {out}: {result.elements:,} elements, "
-        f"from {result.elements_before:,}, by {result.policy}."
-    )
-    if result.estimate_ratio is not None:
-        print(f"The squared residual estimate is {result.estimate_ratio:.2g} of what it was.")
-    if plot:
-        print(f"Plot: {plot}")
+    else:
+        print("\n".join([*summary(result), *([f"Plot: {plot}"] if plot else [])]))
+    if json and result.tolerance_met is False:
+        print("The cap on elements was reached short of the tolerance.", file=sys.stderr)
+    return 1 if result.tolerance_met is False else 0
 
 
 @app.command
@@ -68,7 +78,7 @@ def pareto(
     problems: Count = 100,
     seed: Count = 0,
     at: Annotated[tuple[float, ...], Parameter(consume_multiple=True)] = (500, 1000, 2000),
-    metric: curves.Metric = "squared",
+    metric: pareto_curves.Metric = "squared",
     overrides: Overrides = (),
     json: Json = False,
 ) -> None:
@@ -87,7 +97,7 @@ def pareto(
     names = (Path(f"pareto-{n}.png" if n > 1 else "pareto.png") for n in range(1, sys.maxsize))
     out = out or next(name for name in names if not name.exists())
     require_new(out, (".png", ".pdf", ".svg"))
-    found = curves.pareto(
+    found = pareto_curves.pareto(
         runs,
         problems=whole(problems, "problems"),
         seed=whole(seed, "seed"),

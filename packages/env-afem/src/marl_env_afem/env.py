@@ -16,17 +16,19 @@ from marl_core import (
     Observation,
     State,
     Step,
+    UsageError,
     check_actions,
     require_memory,
     setting,
     stack_copies,
 )
 from marl_env_afem.episode import Episode
-from marl_env_afem.estimators import Solution
-from marl_env_afem.families import FAMILIES
-from marl_env_afem.fem import Problem
+from marl_env_afem.error.indicators import Indicators
+from marl_env_afem.error.reference import Reference
 from marl_env_afem.graphs import FeatureSet, graph
-from marl_env_afem.reference import Reference
+from marl_env_afem.own_problems import OwnFamily
+from marl_env_afem.pde.families import FAMILIES
+from marl_env_afem.pde.problem import Problem
 from marl_env_afem.rewards import local_rewards
 from marl_env_afem.shapers import SIGNALS
 
@@ -34,14 +36,25 @@ Family = Callable[[np.random.Generator], Problem]
 METRICS = ("elements", "error_max", "error_mean", "error_squared", "error_energy", "trade_off")
 # At a re-entrant corner the squared error falls as N^(-4/3) under uniform refinement, and as
 # N^(-2) at best. With a rate between, neither refining all nor refining none scores well.
-_PAR_RATE = 1.5
+_PAR_RATE = {2: 1.5, 3: 1.0}  # in three dimensions, it falls two thirds as fast
+_REFINEMENTS = {"stokes": 4, "poisson-3d": 3}
+_LARGEST_REFERENCE = 200_000
 _SAMPLE_BYTES, _ELEMENT_BYTES = 36, 500  # roughly, with all that an episode derives from each
 
 
 @frozen(kw_only=True)
 class AfemSettings:
-    pde: Literal["poisson", "laplace", "heat", "elasticity", "mixed"] = setting(
-        "poisson", "The family of problems."
+    pde: Literal[
+        "poisson", "laplace", "heat", "elasticity", "stokes", "neumann", "poisson-3d", "mixed"
+    ] = setting("poisson", "The family of problems.", supersedes=("mesh", "problem", "load_spread"))
+    mesh: str | None = setting(
+        None,
+        "A mesh file of your own to train on, in place of a family.",
+        supersedes=("reference_refinements",),
+    )
+    problem: str | None = setting(None, "That mesh's problem file; by default, −Δu = 1.")
+    load_spread: float | None = setting(
+        None, "The share by which its loads vary between episodes; 0.5 by default.", ge(0), le(1)
     )
     features: FeatureSet = setting(
         "improved", "Logarithms with the residual estimator, or the paper's raw set."
@@ -53,8 +66,12 @@ class AfemSettings:
     element_limit: int = setting(
         20_000, "An episode ends above this many elements.", ge(1), le(1_000_000)
     )
-    reference_refinements: int = setting(
-        6, "Uniform refinements of the reference mesh.", ge(1), le(8)
+    reference_refinements: int | None = setting(
+        None,
+        "Uniform refinements of the reference mesh: 6, but 4 for stokes, 3 for poisson-3d, "
+        "and for your own mesh as many as keep it within 200,000 elements.",
+        ge(1),
+        le(8),
     )
     pool: int = setting(
         100, "Problems that training cycles through. Evaluation never meets them.", ge(1)
@@ -64,6 +81,10 @@ class AfemSettings:
     def __attrs_post_init__(self) -> None:
         if self.price_range[0] > self.price_range[1]:
             raise ValueError(f"'price_range' must give its lower end first: {self.price_range}")
+        if self.mesh is None and (self.problem or self.load_spread is not None):
+            raise ValueError("'problem' and 'load_spread' need a 'mesh' of your own")
+        if self.mesh is None and self.reference_refinements is None:
+            object.__setattr__(self, "reference_refinements", _REFINEMENTS.get(self.pde, 6))
 
 
 @lru_cache(maxsize=128)
@@ -75,12 +96,12 @@ def _prepared(
 
 
 @lru_cache
-def _sample_table(family: Family, features: FeatureSet) -> Observation:
+def _sample(family: Family, features: FeatureSet) -> tuple[Observation, int]:
+    """A table of the family's shape, and its problems' dimension."""
     problem = family(np.random.default_rng(0))
-    solution = Solution.of(problem, problem.mesh)
-    return graph(
-        solution, features, scale=solution.error_scale, price=1.0, progress=0.0, running=False
-    )
+    own = Indicators(problem.solution(problem.mesh))
+    table = graph(own, features, scale=own.error_scale, price=1.0, progress=0.0, running=False)
+    return table, problem.mesh.dimension
 
 
 class AfemEnv:
@@ -96,14 +117,23 @@ class AfemEnv:
 
     def __init__(self, settings: AfemSettings, copies: int) -> None:
         self._settings = settings
-        self._family = type(self).family or FAMILIES[settings.pde]
+        self._family, self.file_digest = type(self).family or FAMILIES[settings.pde], 0
+        if settings.mesh is not None:
+            self._family = own = OwnFamily.read(
+                settings.mesh, settings.problem, settings.load_spread
+            )
+            self.file_digest = own.digest
+        table, d = _sample(self._family, settings.features)
+        self._par_rate, first = _PAR_RATE[d], len(table.copy)
+        fitting = int(np.log2(_LARGEST_REFERENCE / first) / d)
+        self._refinements = settings.reference_refinements or min(max(fitting, 1), 6)
         self._episodes: dict[int, Episode] = {}
-        self._tables: list[Observation] = [_sample_table(self._family, settings.features)] * copies
-        first = len(self._tables[0].copy)
-        samples = first * 4**settings.reference_refinements
+        self._tables: list[Observation] = [table] * copies
+        samples = first * 2 ** (d * self._refinements)
         elements = min(first * 4**settings.horizon, settings.element_limit)
         require_memory(
-            copies * (_SAMPLE_BYTES * samples + _ELEMENT_BYTES * elements),
+            copies * (_SAMPLE_BYTES * samples + _ELEMENT_BYTES * elements)
+            + _ELEMENT_BYTES * samples,
             f"Refining {copies:,} meshes at once",
             "`copies`, `eval.copies`, env.element_limit or env.reference_refinements",
         )
@@ -138,7 +168,7 @@ class AfemEnv:
         episodes = [self._episodes[copy] for copy in range(len(self._tables))]
         firsts = np.cumsum([0, *map(len, episodes)])
         errors = _by_row(episodes)
-        area = np.concatenate([episode.solution.mesh.areas for episode in episodes])
+        area = np.concatenate([episode.solution.mesh.volumes for episode in episodes])
         parents = []
         for copy, episode in enumerate(episodes):
             parent: Array = np.arange(len(episode))
@@ -160,11 +190,11 @@ class AfemEnv:
         }
         if "residual" in self.spec.signals:
             signals["residual"] = np.concatenate(
-                [e.solution.residual for e in episodes]
+                [e.indicators.residual for e in episodes]
             )  # [next rows, fields]
         totals = np.array([episode.total_errors() for episode in episodes]).T
         growth = elements / [episode.initial_size for episode in episodes]
-        trade_off = np.log10(np.maximum(totals[2], 1e-30) * growth**_PAR_RATE)
+        trade_off = np.log10(np.maximum(totals[2], 1e-30) * growth**self._par_rate)
         return Step(
             observation=after,
             parent=parent,
@@ -182,9 +212,17 @@ class AfemEnv:
 
     def state(self) -> State:
         episodes = sorted(self._episodes.items())
-        return {"episodes": [{"seed": e.seed, "marks": list(e.marks)} for _, e in episodes]}
+        return {
+            "episodes": [{"seed": e.seed, "marks": list(e.marks)} for _, e in episodes],
+            "files": self.file_digest,
+        }
 
     def restore(self, state: State) -> None:
+        if state.get("files", 0) != self.file_digest:
+            raise UsageError(
+                f"{self._settings.mesh} or its problem has changed since the run began. "
+                "Put it back, or start a new run with --init-from."
+            )
         for copy, saved in enumerate(state["episodes"]):
             self._start(copy, saved["seed"])
             for marked in saved["marks"]:
@@ -195,9 +233,7 @@ class AfemEnv:
     def _start(self, copy: int, seed: int) -> None:
         settings, first = self._settings, TRAINING_SEEDS[0]
         problem_seed = first + seed % settings.pool if seed >= first else seed
-        prepared = _prepared(
-            self._family, problem_seed, settings.reference_refinements, settings.cache
-        )
+        prepared = _prepared(self._family, problem_seed, self._refinements, settings.cache)
         price = np.exp(np.random.default_rng([seed, 1]).uniform(*np.log(settings.price_range)))
         self._episodes[copy] = Episode(seed, *prepared, float(price))
         self._look(copy)
@@ -206,7 +242,7 @@ class AfemEnv:
         episode, settings = self._episodes[copy], self._settings
         steps = len(episode.marks)
         self._tables[copy] = graph(
-            episode.solution,
+            episode.indicators,
             settings.features,
             scale=episode.scale,
             price=episode.price,

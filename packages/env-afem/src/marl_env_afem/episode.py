@@ -3,10 +3,10 @@
 import numpy as np
 
 from marl_core import Array
-from marl_env_afem.estimators import Solution
-from marl_env_afem.fem import Problem
-from marl_env_afem.reference import Reference, totals
-from marl_env_afem.refinement import refine
+from marl_env_afem.error.indicators import Indicators
+from marl_env_afem.error.reference import Reference, totals
+from marl_env_afem.mesh.refinement import refine
+from marl_env_afem.pde.problem import Problem, Solution
 
 _EXACT = 1e-30
 
@@ -17,11 +17,15 @@ class Episode:
         self.weights = np.array(problem.weights) / sum(problem.weights)
         self.initial_size = len(problem.mesh)
         self.marks: list[Array] = []
-        self.solution = Solution.of(problem, problem.mesh)
-        self.scale = self.solution.error_scale
+        self.indicators = Indicators(problem.solution(problem.mesh))
+        self.scale = self.indicators.error_scale
         self._reference = reference
-        self.errors = reference.errors(problem.mesh, self.solution.fields)  # [4, elements, fields]
+        self.errors = reference.errors(self.solution)  # [4, elements, fields]
         self.initial_errors = np.maximum(totals(self.errors), _EXACT)  # [4, fields]
+
+    @property
+    def solution(self) -> Solution:
+        return self.indicators.solution
 
     def __len__(self) -> int:
         return len(self.solution.mesh)
@@ -32,9 +36,9 @@ class Episode:
         if not marked.any():
             return np.arange(len(self))
         refinement = refine(self.solution.mesh, marked)
-        self.solution = Solution.of(self.solution.problem, refinement.mesh)
+        self.indicators = Indicators(self.solution.problem.solution(refinement.mesh))
         self._reference = self._reference.regrouped(refinement)
-        self.errors = self._reference.errors(refinement.mesh, self.solution.fields)
+        self.errors = self._reference.errors(self.solution)
         return refinement.parent
 
     def element_errors(self) -> Array:

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 
 from marl_core import Array, Observation
-from marl_env_afem.estimators import Solution
+from marl_env_afem.error.indicators import Indicators
+from marl_env_afem.pde.problem import Solution
 
 FeatureSet = Literal["improved", "paper"]
 
@@ -15,7 +16,7 @@ _FLOOR = 1e-12
 
 
 def graph(
-    solution: Solution,
+    indicators: Indicators,
     kind: FeatureSet,
     *,
     scale: Array,
@@ -27,22 +28,22 @@ def graph(
 
     Elements that share a side are joined both ways, and each is joined to itself.
     """
-    mesh = solution.mesh
-    rows = np.arange(len(mesh))
+    mesh = indicators.solution.mesh
+    rows, links = np.arange(len(mesh)), mesh.dimension + 2
     senders = np.column_stack([rows, mesh.neighbours]).ravel()
-    receivers = rows.repeat(4)
+    receivers = rows.repeat(links)
     real = senders != receivers
-    real[::4] = True
+    real[::links] = True
     senders, receivers = senders[real], receivers[real]
     offsets = mesh.centroids.take(senders, axis=0) - mesh.centroids.take(receivers, axis=0)
-    distances = np.hypot(offsets[:, 0], offsets[:, 1])
+    distances = np.sqrt(np.einsum("ed,ed->e", offsets, offsets))
     if kind == "improved":
         columns, distances = (
-            _improved(solution, scale, price),
-            distances / np.sqrt(mesh.areas)[receivers],
+            _improved(indicators, scale, price),
+            distances / (mesh.volumes ** (1 / mesh.dimension))[receivers],
         )
     else:
-        columns = _paper(solution, price)
+        columns = _paper(indicators.solution, price)
     return Observation(
         features=np.column_stack([*columns, np.full(len(mesh), progress)]).astype(np.float32),
         copy=np.zeros(len(mesh), np.int64),
@@ -54,16 +55,16 @@ def graph(
 
 
 def _corner_moments(solution: Solution) -> tuple[Array, Array]:
-    a, b, c = (solution.fields.take(corner, axis=0) for corner in solution.mesh.triangles.T)
-    mean = (a + b + c) / 3
-    return mean, np.sqrt(((a - mean) ** 2 + (b - mean) ** 2 + (c - mean) ** 2) / 3)
+    corners = [solution.fields.take(corner, axis=0) for corner in solution.mesh.cells.T]
+    mean = solution.mesh.cell_means(solution.fields)
+    return mean, np.sqrt(sum((corner - mean) ** 2 for corner in corners) / len(corners))
 
 
 def _paper(solution: Solution, price: float) -> list[Array]:
     mesh, load = solution.mesh, solution.problem.forcing()
-    own = [load.at(mesh.centroids)] if load else []
+    own = [load.at_centroids(mesh)] if load else []
     return [
-        mesh.areas,
+        mesh.volumes,
         np.full(len(mesh), price),
         *_corner_moments(solution),
         *own,
@@ -71,25 +72,25 @@ def _paper(solution: Solution, price: float) -> list[Array]:
     ]
 
 
-def _improved(solution: Solution, scale: Array, price: float) -> list[Array]:
+def _improved(indicators: Indicators, scale: Array, price: float) -> list[Array]:
     """Logarithms, free of units: a Poisson problem looks the same at any size and amplitude."""
-    mesh = solution.mesh
+    solution, mesh = indicators.solution, indicators.solution.mesh
     weights = np.array(solution.problem.weights) / scale**2
 
     def log_root(squares: Array) -> Array:
         return np.asarray(0.5 * np.log((squares * weights).sum(axis=1) + _FLOOR))
 
-    residual = log_root(solution.residual)
+    residual = log_root(indicators.residual)
     own = solution.problem.features(mesh.centroids)
     return [
         residual,
-        log_root(solution.recovery),
-        np.log(mesh.areas / mesh.areas.mean()),
+        log_root(indicators.recovery),
+        np.log(mesh.volumes / mesh.volumes.mean()),
         np.full(len(mesh), np.log(price)),
         (residual - np.log(price)).clip(-4, 4),  # what a split is worth, near enough to decide
-        log_root(solution.load_terms[0]),
-        log_root(solution.load_terms[1]),
-        np.log(mesh.side_squares.max(axis=1) / mesh.areas),
+        log_root(indicators.load_terms[0]),
+        log_root(indicators.load_terms[1]),
+        np.log(mesh.edge_squares.max(axis=1) / mesh.volumes ** (2 / mesh.dimension)),
         (mesh.neighbours == np.arange(len(mesh))[:, None]).sum(axis=1),
         np.log(_corner_moments(solution)[1] / scale + 1e-6),
         np.arcsinh(100 * own),  # a logarithm that also takes zero and negative values

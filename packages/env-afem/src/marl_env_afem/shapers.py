@@ -6,7 +6,7 @@ from attrs import frozen
 from attrs.validators import ge
 
 from marl_core import Array, Context, Needs, Observation, State, Stats, Step, setting
-from marl_env_afem.reference import METRICS
+from marl_env_afem.error.reference import METRICS
 from marl_env_afem.rewards import LIMIT_PENALTY, local_rewards
 
 SIGNALS = (

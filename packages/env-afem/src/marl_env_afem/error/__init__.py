@@ -1,0 +1,1 @@
+"""Errors: estimated from a solution, or measured against a finer one."""

@@ -1,0 +1,1 @@
+"""Meshes of triangles or tetrahedra, their refinement, and their curved boundaries."""

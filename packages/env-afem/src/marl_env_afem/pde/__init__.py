@@ -1,0 +1,1 @@
+"""The equations, their loads, and their solvers."""
