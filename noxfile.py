@@ -114,6 +114,19 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def bench_meshes(session: nox.Session) -> None:
+    """The time to a tolerance, beside scikit-fem and NGSolve. It needs a quiet machine."""
+    session.install("./packages/core", "./packages/env-afem", "gmsh")
+    folder = Path(
+        session.create_tmp(), "peers"
+    ).resolve()  # NGSolve and Gmsh each bring a CAD kernel
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    python = str(folder / "bin" / "python")
+    session.run(python, "-m", "pip", "--quiet", "install", "ngsolve", "numpy", external=True)
+    session.run("python", "benchmarks/afem_speed.py", python)
+
+
+@nox.session
 def slurm(session: nox.Session) -> None:
     """Sweeps on a one-node cluster, in a network of its own. Needs root and Slurm's packages."""
     _install_all(session, "pytest")

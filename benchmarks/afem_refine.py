@@ -1,74 +1,73 @@
-"""`refine` on an L-shape with constant load: its energy error, and its cost as the budget grows."""
+"""What `refine` gains over uniform refinement, with the estimator and with the shipped policy."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
-import meshio
+import afem_parts as parts
 import numpy as np
+import skfem
+from afem_estimates import CASES, ENERGIES
 
-from marl_env_afem import Mesh, refine_file, triangulate
-from marl_env_afem.io.reading import read_mesh
-from marl_env_afem.mesh.refinement import refine_uniformly
-from marl_env_afem.pde.diffusion import Poisson
-from marl_env_afem.pde.loads import Load
-
-COARSE = triangulate([[[-1, -1], [1, -1], [1, 0], [0, 0], [0, 1], [-1, 1]]], 0.2)
-BUDGET = 3_000
-MEASURED = """
-import resource, sys
 from marl_env_afem import refine_file
-result = refine_file(sys.argv[1], int(sys.argv[2]), sys.argv[3])
-print(result.elements, result.seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
-"""
+
+POLICIES = ("residual-dorfler", "asmr-poisson")
+SOURCES = "[[sources]]\ncentre = [-0.5, 0.3]\nwidth = 0.03"
+HELD = 'pde = "laplace"\n[dirichlet]\nin = 1\nout = 0'
 
 
-def energy(mesh: Mesh) -> float:
-    """∫ |∇u|². By Galerkin orthogonality, its shortfall is the squared energy error."""
-    load = Load(constant=1.0)
-    problem = Poisson(mesh=mesh, load=load, dirichlet=np.zeros(mesh.facet_tags.max() + 1))
-    return float(load.nodal(mesh) @ problem.solve(mesh)[:, 0])
+def against_uniform(folder: Path) -> None:
+    coarse = skfem.MeshTri.init_lshaped().refined()
+    uniform = coarse.refined(3), coarse.refined(4)
+    sizes, gaps = np.log(
+        [(m.nelements, ENERGIES["L"] - parts.poisson_energy(m)) for m in uniform]
+    ).T
+    for policy in POLICIES:
+        result = refine_file(coarse, 3_000, folder / f"l-{policy}.vtu", policy=policy)
+        gap = ENERGIES["L"] - parts.poisson_energy(parts.loaded(result.out)[0].mesh)
+        share = gap / np.exp(np.interp(np.log(result.elements), sizes, gaps))
+        print(f"L-shape, {policy}: {share:.2f} of uniform refinement's squared error")
+
+    whole = parts.fichera().refined(4)
+    energy = parts.poisson_energy(whole)
+    for size in range(40_000, whole.nelements, 4_000):
+        result = refine_file(parts.fichera(), size, folder / f"cube-{size}.vtu")
+        if parts.poisson_energy(parts.loaded(result.out)[0].mesh) >= energy:
+            print(f"Cube less an octant: {result.elements:,} elements match {whole.nelements:,}")
+            return
 
 
-def main(folder: Path, policies: list[str]) -> None:
-    source = folder / "coarse.vtu"
-    meshio.write_points_cells(
-        source, np.pad(COARSE.points, ((0, 0), (0, 1))), [("triangle", COARSE.triangles)]
-    )
+def compared(folder: Path, mesh: Any, problem: str, size: int) -> list[float]:
+    """The policy's squared error, and its time, over the estimator's."""
+    (folder / "p.toml").write_text(problem)
+    results = [
+        refine_file(
+            mesh,
+            size,
+            Path(tempfile.mkdtemp(dir=folder), "out.vtu"),
+            problem=folder / "p.toml",
+            policy=policy,
+        )
+        for policy in POLICIES
+    ]
+    first, second = (np.array([r.estimated_error**2 * r.elements, r.seconds]) for r in results)
+    return list(second / first)
 
-    def refined(budget: int, policy: str) -> Mesh:
-        out = folder / f"{len(list(folder.iterdir()))}.vtu"
-        return read_mesh(refine_file(source, budget, out, policy=policy).out).mesh
 
-    # On well-graded meshes the shortfall goes as 1/N, which gives the limit.
-    small, large = (refined(budget, "residual-dorfler") for budget in (15_000, 60_000))
-    exact = (len(large) * energy(large) - len(small) * energy(small)) / (len(large) - len(small))
-    uniform = [refine_uniformly(COARSE, times) for times in (2, 3, 4, 5)]
-    sizes, errors = np.log([[len(mesh), exact - energy(mesh)] for mesh in uniform]).T
-    print(
-        f"Exact energy {exact:.6f}\n\n"
-        "| Policy | Elements | Squared energy error / uniform's |\n|---|---|---|"
-    )
-    for policy in policies:
-        mesh = refined(BUDGET, policy)
-        ratio = (exact - energy(mesh)) / np.exp(np.interp(np.log(len(mesh)), sizes, errors))
-        print(f"| {policy} | {len(mesh)} | {ratio:.2f} |")
-    if sys.argv[1:]:
-        return
-    print("\n| Elements | Seconds | Peak MB |\n|---|---|---|")
-    for budget in (2_000, 50_000, 200_000):
-        command = [
-            sys.executable,
-            "-c",
-            MEASURED,
-            str(source),
-            str(budget),
-            str(folder / f"cost{budget}.vtu"),
-        ]
-        print(f"| {' | '.join(subprocess.check_output(command, text=True).split())} |")
+def policies(folder: Path) -> None:
+    print("\n| Problem | Elements | Estimated squared error | Time |\n|---|---|---|---|")
+    corner = CASES["Stokes flow round a corner"]
+    tasks = {
+        name: (CASES[name], CASES[name].problem) for name in ("square", "L-shape", "coated wire")
+    }
+    tasks |= {"a narrow source": (corner, SOURCES), "Laplace round a corner": (corner, HELD)}
+    for name, (case, problem) in tasks.items():
+        for size in (3_000, 20_000):
+            error, seconds = compared(folder, case.mesh(folder / "in.msh"), problem, size)
+            print(f"| {name} | {size:,} | {error:.2f} | {seconds:.0f} |")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), sys.argv[1:] or ["asmr-poisson", "residual-dorfler"])
+        against_uniform(Path(scratch))
+        policies(Path(scratch))

@@ -4,6 +4,7 @@ Its argument is a Python that has NGSolve. The others are told their true error,
 `refine` stops on its own estimate, and its time includes writing the file. Imports are left out.
 """
 
+import logging
 import sys
 import tempfile
 import time
@@ -21,6 +22,8 @@ from skfem.models.poisson import laplace, unit_load
 from timing import apart, output_of
 
 from marl_env_afem import refine_file
+
+logging.getLogger("skfem").setLevel(logging.ERROR)
 
 TASKS = {2: ("L", 0.01), 3: ("Fichera", 0.05)}
 Result = tuple[float, float, float]  # elements, true error and seconds

@@ -37,5 +37,6 @@ jobs:
             3.13
             3.12
             3.11
+      - run: sudo apt-get update && sudo apt-get install -y calculix-ccx libglu1-mesa libxcursor1 libxft2 libxinerama1
       - run: pip install nox
       - run: nox --error-on-missing-interpreters -s ${{ matrix.session }}

@@ -28,7 +28,7 @@ u, flux = ng.GridFunction(space, autoupdate=True), ng.GridFunction(fluxes, autou
 while True:
     matrix.Assemble()
     load.Assemble()
-    u.vec.data = ng.CGSolver(matrix.mat, multigrid.mat, precision=1e-6) * load.vec
+    u.vec.data = ng.CGSolver(matrix.mat, multigrid.mat, tol=1e-6) * load.vec
     error = np.sqrt(1 - ng.InnerProduct(load.vec, u.vec) / exact)
     if error <= tolerance:
         break
@@ -41,5 +41,5 @@ while True:
     elements.NumPy()["refine"] = squares >= least
     if dimension == 3:
         mesh.ngmesh.Elements2D().NumPy()["refine"] = False
-    mesh.Refine()
+    mesh.Refine(onlyonce=dimension == 3)  # splitting tetrahedra in eight would overshoot
 print(mesh.ne, error, time.perf_counter() - started)

@@ -75,7 +75,7 @@ WITH_ISLAND = {
         ({}, "[[sources]]\ncentre = [0, 0]\nwidth = 0", "", "'width' must be > 0"),
         ({}, "[[sources]]\ncentre = [0, 0]\nwidth = 1e-5", "", "would be missed"),
         ({}, "", "--elements 5", "more than the budget of 5"),
-        ({}, "", "--elements 1000001", "above the limit"),
+        ({}, "", "--elements 2000001", "above the limit"),
         ({}, "", "--elements 99.5", "whole number"),
         ({}, "", "--out in.msh", "already exists"),
         ({}, "", "--out out.mhs", "Did you mean '.msh'"),

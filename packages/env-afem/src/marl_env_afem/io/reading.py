@@ -18,7 +18,7 @@ from marl_env_afem.mesh.geometry import Hints
 from marl_env_afem.mesh.simplices import EDGE_CORNERS, Mesh, as_mesh
 
 MAX_FILE_BYTES = 500_000_000
-MAX_ELEMENTS = 1_000_000
+MAX_ELEMENTS = 2_000_000
 
 
 @frozen(kw_only=True, eq=False)
