@@ -61,14 +61,16 @@ def test_spheres_are_rebuilt_and_planes_stay_flat(tmp_path, order):
     assert_not_inverted(result)
 
 
-def test_a_torus_is_followed_more_closely_than_by_its_facets(tmp_path):
+def test_an_ellipsoid_is_followed_more_closely_than_by_its_facets(tmp_path):
     def gap(geometry):
         result = refined(tmp_path, coarse, 15_000, out=f"{geometry}.vtu", geometry=geometry)
         assert_not_inverted(result)
-        x, y, z = boundary_points(result).T
-        return np.abs(np.hypot(np.hypot(x, y) - 3, z) - 1).mean()
+        return np.abs(np.linalg.norm(boundary_points(result) / [2, 1.5, 1], axis=1) - 1).mean()
 
-    coarse = meshed(tmp_path / "in.msh", lambda occ: occ.addTorus(0, 0, 0, 3, 1), 0.6, {})
+    def ellipsoid(occ):
+        occ.dilate([(3, occ.addSphere(0, 0, 0, 1))], 0, 0, 0, 2, 1.5, 1)
+
+    coarse = meshed(tmp_path / "in.msh", ellipsoid, 0.5, {})
     assert gap("curved") < gap("straight") / 4
 
 
@@ -115,3 +117,59 @@ def test_the_stress_at_an_elliptical_hole_settles_at_inglis_value(tmp_path, orde
     dirichlet = { low = ["free", 0], left = [0, "free"] }
     neumann.top = [0, 1]"""
     assert refined(tmp_path, coarse, 40_000, problem).peak.value == pytest.approx(5, rel=0.05)
+
+
+@pytest.mark.parametrize(("order", "size"), [(1, 0.25), (2, 0.5)])
+def test_an_ellipse_meets_its_planes_of_symmetry_at_right_angles(tmp_path, order, size):
+    def plate(occ):
+        occ.cut([(2, occ.addRectangle(0, 0, 0, 40, 40))], [(2, occ.addDisk(0, 0, 0, 2, 1))])
+
+    sides = {"low": at(1, 0), "left": at(0, 0), "top": at(1, 40)}
+    coarse = meshed(
+        tmp_path / "in.msh", plate, (size, 1.0), sides, options={"Mesh.ElementOrder": order}
+    )
+    problem = """pde = "elasticity"
+    plane = "stress"
+    dirichlet = { low = ["free", 0], left = [0, "free"] }
+    neumann.top = [0, 1]"""
+    peak = refined(tmp_path, coarse, 30_000, problem).peak
+    assert (peak.value, peak.shape_is_guessed) == (pytest.approx(5, rel=0.06), True)
+
+
+def test_a_fillet_round_a_shaft_is_a_torus(tmp_path):
+    def shaft(occ):
+        steps = [
+            (3, occ.addCylinder(0, 0, 0, length, 0, 0, r)) for length, r in ((20, 20), (60, 10))
+        ]
+        (solid,), _ = occ.fuse(steps[:1], steps[1:])
+        occ.synchronize()
+        edges = occ.getEntitiesInBoundingBox(19, -11, -11, 21, 11, 11, 1)
+        occ.intersect(
+            occ.fillet([solid[1]], [edges[0][1]], [3]), [(3, occ.addBox(0, 0, 0, 60, 30, 30))]
+        )
+
+    sides = {"x": at(0, 0), "y": at(1, 0), "z": at(2, 0), "end": at(0, 60)}
+    problem = """pde = "elasticity"
+    dirichlet = { x = [0, "free", "free"], y = ["free", 0, "free"], z = ["free", "free", 0] }
+    neumann.end = [1, 0, 0]"""
+    result = refined(tmp_path, meshed(tmp_path / "in.msh", shaft, 4.0, sides), 30_000, problem)
+    assert "a torus of radii 13 and 3" in [piece.shape for piece in result.curved]
+    assert result.peak.value == pytest.approx(1.743, rel=0.06)  # an axisymmetric, quadratic solve
+
+
+@pytest.mark.parametrize("edges", [2, 3, 6])
+def test_a_coarse_fillet_is_found_from_its_vertices_alone(tmp_path, edges):
+    angles = np.linspace(0, np.pi / 2, edges + 1)
+    arc = np.column_stack([np.cos(angles), np.sin(angles)])
+    outline = np.vstack([arc, [[-3, 1], [-3, -3], [1, -3]]])
+    cells = [[k, (k + 1) % len(outline), len(outline)] for k in range(len(outline))]
+    result = refined(
+        tmp_path, skfem.MeshTri(np.vstack([outline, [-1, -1]]).T, np.transpose(cells)), 3_000
+    )
+    assert [piece.shape for piece in result.curved] == ["a circular arc of radius 1"]
+    assert loaded(result.out)[0].dx.sum() == pytest.approx(15 + np.pi / 4, rel=1e-4)
+
+
+def test_an_octagon_without_curves_stays_one(tmp_path):
+    coarse = meshed(tmp_path / "in.stl", polygon(8), 2.0, {}, options={"Mesh.SaveAll": 1})
+    assert refined(tmp_path, coarse, 1_000).curved == []

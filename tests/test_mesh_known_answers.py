@@ -125,3 +125,12 @@ def test_a_structured_l_shape_is_refined_well(tmp_path):
     meshes = adapted, coarse.refined(3), coarse.refined(4)
     sizes, gaps = np.log([(m.nelements, ENERGIES["L"] - poisson_energy(m)) for m in meshes]).T
     assert np.exp(gaps[0] - np.interp(sizes[0], sizes[1:], gaps[1:])) < 0.6
+
+
+def test_an_almost_incompressible_cylinder_has_no_checkerboard(tmp_path):
+    sides = SYMMETRY | {"bore": at_radius(1)}
+    coarse = meshed(tmp_path / "in.msh", parts.quarter_ring, 0.4, sides)
+    result = refined(
+        tmp_path, coarse, 10_000, f"poisson_ratio = 0.49\n{ROLLERS}[pressure]\nbore = 3"
+    )
+    assert result.peak.max_principal == pytest.approx(5, rel=0.1)

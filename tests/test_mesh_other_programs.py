@@ -164,3 +164,23 @@ def test_calculix_finds_our_displacements_by_our_names(tmp_path, shape, d):
     ours = meshio.read(tmp_path / "out.vtu").point_data["solution"]
     theirs = np.loadtxt(tmp_path / "job.dat", skiprows=3)[:, 1:]
     np.testing.assert_allclose(theirs, ours, atol=1e-4 * np.abs(ours).max())
+
+
+def test_a_name_that_is_another_groups_number_stays_apart(tmp_path):
+    sides = {"left": at(0, 0), "1": at(0, 2)}
+    coarse = meshed(tmp_path / "in.msh", lambda occ: occ.addRectangle(0, 0, 0, 2, 1), 0.5, sides)
+    again = refined(tmp_path, refined(tmp_path, coarse, 100).out, 200, out="again.msh").out
+    assert groups_in_gmsh(again) == pytest.approx(groups_in_gmsh(coarse))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_decks_names_survive_its_encoding(tmp_path, encoding):
+    text = (MESHES / "surf.inp").read_text().replace("name=top", "name=Fläche")
+    (tmp_path / "in.inp").write_text(text, encoding=encoding)
+    assert "Fläche" in read_mesh(tmp_path / "in.inp").boundaries
+
+
+def test_an_axisymmetric_deck_is_refused(tmp_path):
+    (tmp_path / "in.inp").write_text((MESHES / "surf.inp").read_text().replace("CPS3", "CAX3"))
+    with pytest.raises(UsageError, match="CAX3"):
+        read_mesh(tmp_path / "in.inp")

@@ -1,5 +1,6 @@
 """Refining to a tolerance or to a budget of elements, with no reference solution."""
 
+import logging
 from collections.abc import Callable
 
 import numpy as np
@@ -15,11 +16,13 @@ from marl_env_afem.mesh.nesting import Refinement
 from marl_env_afem.mesh.refinement import grow, size_after
 from marl_env_afem.pde.problem import Problem, Solution
 
+log = logging.getLogger(__name__)
+
 FULL = 0.95
 """The share of a budget at which refinement stops."""
 
 # Of the mesh in a round. More saves solves, but resolves corners less deeply.
-_CAREFUL_GROWTH, _QUICK_GROWTH = {2: 1.3, 3: 1.5}, 1.9
+_CAREFUL_GROWTH, _QUICK_GROWTH = {2: 1.3, 3: 1.5}, {2: 1.9, 3: 1.6}
 _CAREFUL_BELOW = 500  # elements, whose solves cost nothing
 _MARGIN = 1.06  # on the size at which the tolerance is expected to be met
 _RESOLUTION = 1e-12
@@ -87,7 +90,7 @@ def _next_size(size: int, dimension: int, limit: int, excess: float | None) -> i
     last, growth = float(limit), _CAREFUL_GROWTH[dimension]
     if excess:
         last = min(_MARGIN * size * excess**dimension, limit)
-        growth = growth if size < _CAREFUL_BELOW else _QUICK_GROWTH
+        growth = growth if size < _CAREFUL_BELOW else _QUICK_GROWTH[dimension]
     rounds = np.ceil(np.log(last / size) / np.log(growth))
     return min(int(np.ceil(size * (last / size) ** (1 / rounds))), limit)
 
@@ -126,6 +129,7 @@ def by_policy(policy: Policy, price: float, progress: float) -> Ranking:
     growth that is due. The estimator orders the elements that the search leaves tied.
     """
     rng = np.random.default_rng(0)
+    undecided: list[bool] = []
 
     def rank(solution: Solution, order: Array, target: int) -> Array:
         mesh, indicators = solution.mesh, Indicators(solution)
@@ -146,6 +150,9 @@ def by_policy(policy: Policy, price: float, progress: float) -> Ranking:
                 shift + (stride if size_after(mesh, marked) > target else -stride),
                 stride / 2,
             )
+        if not (np.ptp(votes) or undecided):
+            undecided.append(True)
+            log.warning("The policy prefers no element to another, so the estimator decides.")
         return np.asarray(order[np.argsort(-votes[order], kind="stable")])
 
     return rank

@@ -62,6 +62,8 @@ class Refined:
     peak: Peak
     lower_peaks: list[Peak]  # after a singular one, up to the first that converges
     curved: list[Curved]
+    off_shape: int  # vertices that stop short of a curve, since they would crush an element
+    extent: float  # the part's largest size along an axis
     dropped: list[str]  # what the input had, or the solution has, and the output file hasn't
     seconds: float
 
@@ -100,6 +102,8 @@ def refine_file(
             "The mesh has vertices that coincide. The sides there count as boundary, "
             "as in a crack; if it is none, merge them."
         )
+    if posed.caution:
+        log.warning("%s", posed.caution)
     shape = _true_shape(file) if geometry == "curved" else None
     labels, ties = inheritance.cell_labels(file), inheritance.ties_values_to_vertices(file)
     with ExitStack() as scope:
@@ -116,11 +120,6 @@ def refine_file(
         raise UsageError("The solution overflows. State the mesh and the problem in other units.")
     if not (tolerance or adapted.estimate.exact) and len(solution.mesh) < 0.8 * limit:
         log.warning("The mesh could not be grown nearer to the budget.")
-    if adapted.off_shape:
-        log.warning(
-            "%d vertices stop short of the curved shape, or elements would be crushed.",
-            adapted.off_shape,
-        )
 
     found = peaks(solution, adapted.estimate, adapted.refinement, shape)
     short = tolerance is not None and error > tolerance
@@ -150,6 +149,8 @@ def refine_file(
         peak=found[0],
         lower_peaks=found[1:],
         curved=[_described(file, patch) for patch in (shape.patches if shape else ())],
+        off_shape=adapted.off_shape,
+        extent=float(np.ptp(file.mesh.points, axis=0).max()),
         dropped=dropped,
         seconds=round(time.monotonic() - started, 2),
     )

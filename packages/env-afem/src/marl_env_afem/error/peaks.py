@@ -26,6 +26,7 @@ class Peak:
     value: float | None  # None at a singularity, where it grows without limit
     place: tuple[float, ...]
     singular: bool = False
+    shape_is_guessed: bool = False  # it lies on an interpolated shape, whose error is not known
     max_principal: float | None = None  # the greatest tension near a peak of stress
     local_error: float | None = None  # of the stress around it, as a share
 
@@ -43,12 +44,19 @@ def peaks(
         return [
             Peak(quantity="speed" if flow else "solution", value=float(values[top]), place=place)
         ]
-    stresses = problem.stresses(mesh, u)
+    stresses = problem.reported_stresses(mesh, u)
     found: list[Peak] = []
     stress = von_mises(stresses)
     summits, basins = _summits(stress, np.argsort(-stress, kind="stable"), mesh.cells)
-    for element in summits[:_MOST_TRIED].tolist():
-        peak = Peak(quantity="von_mises", value=None, place=tuple(mesh.centroids[element].tolist()))
+    mean = stress @ mesh.volumes / mesh.volumes.sum()
+    notable = [summits[0], *(one for one in summits[1:_MOST_TRIED] if stress[one] > mean)]
+    for element in map(int, notable):
+        peak = Peak(
+            quantity="von_mises",
+            value=None,
+            place=tuple(mesh.centroids[element].tolist()),
+            shape_is_guessed=_on_guessed_shape(refinement, geometry, element),
+        )
         if (
             estimate.exact
             or _growth(problem, u, refinement, geometry, element) < _SINGULAR_EXPONENT
@@ -70,6 +78,15 @@ def peaks(
             ]
         found.append(evolve(peak, singular=True))
     return found
+
+
+def _on_guessed_shape(refinement: Refinement, geometry: Geometry | None, element: int) -> bool:
+    mesh = refinement.mesh
+    near = _around(mesh, np.arange(len(mesh)) == element)[mesh.facet_sides[0]]
+    patches = geometry.patches if geometry else []
+    return any(
+        not p.exact and np.isin(refinement.facet_parent[near], p.facets).any() for p in patches
+    )
 
 
 def _growth(

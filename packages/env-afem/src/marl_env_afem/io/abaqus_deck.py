@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import charset_normalizer
 from attrs import Factory, define
 
 from marl_core import UsageError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DEEPEST_INCLUDE = 20
 _LARGEST_BYTES = 500_000_000
 
@@ -58,7 +60,8 @@ def _lines(path: Path, depth: int) -> Iterator[str]:
         raise UsageError(f"it includes {path}, which is no file")
     if depth > _DEEPEST_INCLUDE or path.stat().st_size > _LARGEST_BYTES:
         raise UsageError(f"{path} includes itself, or is over {_LARGEST_BYTES // 10**6} MB")
-    stripped = map(str.strip, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=9).best()
+    stripped = map(str.strip, str(text or "").splitlines())
     lines = [line for line in stripped if line and not line.startswith("**")][::-1]
     while lines:
         line = lines.pop()

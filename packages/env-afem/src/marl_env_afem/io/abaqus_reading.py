@@ -23,7 +23,7 @@ FACES = {
 }
 """The corners of S1, S2 and so on, turned so that the normal points outward."""
 
-_PLANE = r"(?:CPS|CPEG?|CAX|DCAX|[DA]C2D|M3D|S|DS|STRI|R3D|SFM3D)"
+_PLANE = r"(?:CPS|CPEG?|[DA]C2D|M3D|S|DS|STRI|R3D|SFM3D)"
 _TYPES = {  # patterns of names: the dimension, and the nodes in our order
     r"(?:T[23]D2|B[23][13]|R[23]D2|RB[23]D2|DC1D2)[A-Z]*": (1, [0, 1]),
     r"(?:T[23]D3|B[23]2|DC1D3)[A-Z]*": (1, [0, 2, 1]),
@@ -110,6 +110,8 @@ class _Deck:
         shape = next(
             (shape for pattern, shape in _TYPES.items() if re.fullmatch(pattern, kind)), None
         )
+        if shape is None and "AX" in kind:
+            raise UsageError(f"its {kind} elements are axisymmetric, which is not solved here")
         if shape is None:
             raise unsupported(kind)
         dimension, order = shape

@@ -21,7 +21,7 @@ from marl_env_afem.mesh.checks import components
 from marl_env_afem.mesh.simplices import Mesh
 from marl_env_afem.pde import uniqueness
 from marl_env_afem.pde.diffusion import Heat, Poisson
-from marl_env_afem.pde.elasticity import Elasticity
+from marl_env_afem.pde.elasticity import LOCKING_RATIO, Elasticity
 from marl_env_afem.pde.loads import MAX_DIVISIONS, Load
 from marl_env_afem.pde.problem import Problem
 from marl_env_afem.pde.stokes import Stokes
@@ -43,6 +43,7 @@ class Posed:
     problem: Problem
     description: list[str]  # the equation, then a line for each region and boundary
     boundaries: frozenset[str] = frozenset()  # the names that have a condition
+    caution: str | None = None
 
 
 def pose(statement: Statement, file: MeshFile) -> Posed:
@@ -61,7 +62,27 @@ def pose(statement: Statement, file: MeshFile) -> Posed:
         assert isinstance(statement, LaplaceStatement)
         problem, equation, constants = _diffusion(statement, mesh, boundaries, materials)
     description = list(_description(statement, equation, constants, boundaries, materials))
-    return Posed(problem, description, frozenset(boundaries.facets))
+    return Posed(
+        problem, description, frozenset(boundaries.facets), _caution(statement, problem, file)
+    )
+
+
+def _caution(statement: Statement, problem: Problem, file: MeshFile) -> str | None:
+    if not isinstance(problem, Elasticity) or problem.plane == "stress":
+        return None
+    if (file.content.element_type or "").startswith("CPS") and not getattr(
+        statement, "plane", None
+    ):
+        return (
+            "The mesh has plane-stress elements, and the default is plane strain. "
+            'State plane = "stress" or plane = "strain" in the problem file.'
+        )
+    if np.max(problem.poisson_ratio) > LOCKING_RATIO:
+        return (
+            "Linear elements are too stiff for an almost incompressible material, and its normal "
+            "stresses are much less accurate than its von Mises stress."
+        )
+    return None
 
 
 def _diffusion(

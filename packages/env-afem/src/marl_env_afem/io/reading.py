@@ -224,35 +224,26 @@ def _add_lesser(content: Content, mesh: Mesh, elements: Array) -> Array:
 
 def _merged(groups: list[Group], dimension: int, places: Array, content: Content) -> list[Group]:
     """One for each name, in the new numbering. A number goes to a name with the same members."""
-    by_name: dict[str, list[Group]] = defaultdict(list)
-    for group in groups:
-        by_name[group.name] += [group] * (group.dimension == dimension)
+    by_name: dict[tuple[bool, str], list[Group]] = defaultdict(list)
+    for group in (group for group in groups if group.dimension == dimension):
+        by_name[not group.is_named, group.name].append(group)
     merged: list[Group] = []
-    for name, parts in sorted(by_name.items(), key=lambda item: item[0].isdecimal()):
-        if not parts:
-            continue
+    for (bare, name), parts in sorted(by_name.items(), key=lambda item: item[0][0]):
         members = np.setdiff1d(places[np.concatenate([part.members for part in parts])], [-1])
         number, *more = sorted({part.number for part in parts if part.number}) or (None,)
         content.dropped += [f"the number {other} of '{name}'" for other in more]
-        twins = [
-            i
-            for i, g in enumerate(merged)
-            if g.number is None and np.array_equal(g.members, members)
-        ]
-        if name == str(number) and twins:
-            merged[twins[0]] = evolve(merged[twins[0]], number=number)
+        twins = [g for g in merged if g.number is None and np.array_equal(g.members, members)]
+        if bare and twins:
+            twin = min(twins, key=lambda g: g.name != name)
+            merged[merged.index(twin)] = evolve(twin, number=number)
+        elif bare and (False, name) in by_name:
+            content.dropped.append(f"the unnamed group {name}, since another has that name")
         elif members.size:
-            merged.append(
-                Group(
-                    name,
-                    dimension,
-                    members,
-                    number or (int(name) or None if name.isdecimal() else None),
-                )
-            )
+            merged.append(Group(name, dimension, members, number))
         else:
             content.dropped.append(f"the group '{name}', which has nothing on the mesh")
-    return merged
+    free = {g.name for g in merged if g.name.isdecimal()} - {str(g.number) for g in merged} - {"0"}
+    return [evolve(g, number=int(g.name)) if g.name in free and not g.number else g for g in merged]
 
 
 def _placed(values: Array, places: Array, count: int) -> Array:

@@ -15,6 +15,8 @@ from marl_env_afem.mesh.simplices import Mesh
 _SAME_CURVATURE = 2e-3
 _LONG = 2.5  # times its neighbours' length, at which an edge between two curves is a straight side
 _KINK = 0.4  # of the curves' own bend at a vertex, below which they are taken to meet smoothly
+_OFF_SQUARE = 1.0  # likewise, to meet a straight side at right angles
+_COARSEST_FILLET = np.radians(65)  # the turn between its edges
 _FULLEST = 0.95  # the sine of half the angle that one facet's arc may span
 
 
@@ -25,7 +27,11 @@ class Curves:
         lengths = np.hypot(*self._chords.T)
         links = _Links(mesh, hints)
         if hints.midnodes is None:
-            curvatures = _from_vertices(links, lengths, hints)
+            fillets = _fillets(links, lengths) * ((hints.entities == 0) | (not hints.from_cad))
+            inside, beside = fillets[:, None] != 0, fillets[links.other] != 0
+            links.smooth = links.smooth & ~inside & ~beside
+            curvatures = np.where(inside, fillets[:, None], _from_vertices(links, lengths, hints))
+            links.smooth |= links.paired & inside & beside
         else:
             turn, bend = _bend(self._starts, hints.midnodes[:, 0], self._starts + self._chords)
             curvatures = np.where(turn > STRAIGHT / 10, bend, 0)[:, None].repeat(2, axis=1)
@@ -33,12 +39,16 @@ class Curves:
         self.curved = sines.any(axis=1)
         pieces = links.chains(links.smooth & self.curved[:, None] & self.curved[links.other])
         self.patches = [
-            Patch(facets=facets, shape=_in_words(curvatures[facets]))
+            Patch(
+                facets=facets,
+                shape=_in_words(curvatures[facets]),
+                exact=_is_circle(curvatures[facets]),
+            )
             for facets in (np.flatnonzero(pieces == one) for one in np.unique(pieces[self.curved]))
         ]
         flexible = np.zeros(len(lengths), bool)
         for patch in self.patches:
-            flexible[patch.facets] = not _is_circle(curvatures[patch.facets])
+            flexible[patch.facets] = not patch.exact
         angles = _without_kinks(np.arcsin(sines), links, flexible, hints.midnodes is not None)
         self._sines = np.sin(angles).clip(-_FULLEST, _FULLEST)
 
@@ -94,6 +104,23 @@ def _bend(first: Array, second: Array, third: Array) -> tuple[Array, Array]:
     return turn, np.divide(2 * cross, sides, out=np.zeros_like(cross), where=sides > 0)
 
 
+def _fillets(links: _Links, lengths: Array) -> Array:
+    """[facets]: the curvature of arcs that are too coarse to pass for smooth, and otherwise 0.
+
+    Such an arc has equal edges and equal turns, and turns by half as much into a straight side.
+    """
+    turn, bend = links.turn * np.sign(links.curvature), links.curvature
+    inner = links.paired & (links.turn < _COARSEST_FILLET) & (links.turn > 10 * STRAIGHT)
+    inner &= np.isclose(lengths[links.other], lengths[:, None], rtol=_SAME_CURVATURE, atol=0)
+    leaves = inner & np.isclose(2 * turn[:, ::-1], turn, rtol=10 * _SAME_CURVATURE, atol=0)
+    steady = inner & np.isclose(turn[:, ::-1], turn, rtol=10 * _SAME_CURVATURE, atol=0)
+    inner = leaves | steady
+    inner &= inner[links.other, links.other_end]
+    run = links.chains(inner)
+    evident = np.bincount(run, (leaves & inner).any(axis=1))[run] > 0
+    return np.asarray(evident * (bend * inner).sum(axis=1) / inner.sum(axis=1).clip(min=1))
+
+
 def _from_vertices(links: _Links, lengths: Array, hints: Hints) -> Array:
     """[facets, 2]: from the circles through each vertex and its two neighbours."""
     curvature, smooth = links.curvature, links.smooth
@@ -132,7 +159,11 @@ def _without_kinks(angles: Array, links: _Links, flexible: Array, keep_middles: 
     theirs = angles[links.other, links.other_end] * links.same_way
     kinks = links.turn * np.sign(links.curvature) - angles - theirs
     slight = np.abs(kinks) <= _KINK * (np.abs(angles) + np.abs(theirs))
-    joined = links.paired & (links.smooth | slight) & flexible[:, None]
+    # A curve that all but meets a straight side at right angles is cut by a plane of symmetry.
+    off_square = kinks - np.sign(kinks) * np.pi / 2
+    mirrored = ~links.smooth & (theirs == 0) & (np.abs(off_square) <= _OFF_SQUARE * np.abs(angles))
+    kinks = np.where(mirrored, off_square, kinks)
+    joined = links.paired & (links.smooth | slight | mirrored) & flexible[:, None]
     own = np.abs(angles) + STRAIGHT
     changes = joined * kinks * own / (own + flexible[links.other] * (np.abs(theirs) + STRAIGHT))
     if keep_middles:  # opposite changes at the two ends leave the middle where it is

@@ -39,6 +39,7 @@ class Patch:
 
     facets: Array
     shape: str  # such as "a circular arc of radius 10"
+    exact: bool  # it is a recognised shape, and no interpolation
 
 
 class Geometry(Protocol):

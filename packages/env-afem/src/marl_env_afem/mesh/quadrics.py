@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from marl_core import Array
 
 _FITS = 1e-4  # of the radius: how near every point must lie to a sphere or a cylinder
+_FEWEST_ON_TORUS = 8  # points; it has seven unknowns
 _NEIGHBOURS = 16  # that a local quadric is fitted to
 _BLENDED = 6  # local quadrics at a point
 _NORMAL_WEIGHT = 0.02  # of the facets' normals, which settle only what the points leave open
@@ -69,6 +70,65 @@ def _round_about(points: Array, axis: Array) -> Round:
     return Round(
         mean + size * np.array(centre), axis, size * np.sqrt(rest + np.dot(centre, centre))
     )
+
+
+@frozen(eq=False)
+class Torus:
+    """A fillet round a shaft or a bore is part of one."""
+
+    centre: Array
+    axis: Array
+    major: float
+    radius: float
+
+    @property
+    def shape(self) -> str:
+        return f"a torus of radii {self.major:.4g} and {self.radius:.4g}"
+
+    def distances(self, points: Array) -> tuple[Array, Array]:
+        outward = Round(self.centre, self.axis, 0.0).distances(points)[1]
+        arms = points - self.centre - self.major * outward
+        lengths = np.linalg.norm(arms, axis=1)
+        return lengths - self.radius, arms / np.maximum(lengths, 1e-300)[:, None]
+
+
+def fit_torus(points: Array, centres: Array, facet_normals: Array) -> Torus | None:
+    """`centres` are the facets'. The axis is searched for from several first guesses."""
+    mean, size = points.mean(axis=0), np.ptp(points, axis=0).max()
+    sample = points[:: len(points) // 200 + 1]
+    # Every normal of a surface of revolution meets its axis (Pottmann and Randrup, 1998).
+    moments = np.cross((centres - mean) / size, facet_normals)
+    rest = moments - facet_normals @ np.linalg.lstsq(facet_normals, moments)[0]
+    guesses = np.hstack(
+        [np.linalg.eigh(rest.T @ rest)[1], np.linalg.svd(sample - mean, False)[2].T]
+    )
+    for guess in guesses.T if len(points) > _FEWEST_ON_TORUS else ():
+        torus = _torus_near(sample, guess)
+        misfit = np.abs(torus.distances(points)[0]).max()
+        if torus.radius < 5 * size and misfit <= _FITS * min(torus.radius, size):
+            return torus
+    return None
+
+
+def _torus_near(points: Array, guess: Array) -> Torus:
+    across, size = np.linalg.svd(guess[None])[2][1:], np.ptp(points, axis=0).max()
+    middle = _round_about(points, guess).centre
+
+    def moved(step: Array) -> Torus:
+        axis = guess + step[:2] @ across
+        return _torus_about(points, middle + size * step[2:] @ across, axis / np.linalg.norm(axis))
+
+    def misfits(step: Array) -> Array:
+        return np.asarray(moved(step).distances(points)[0] / size)
+
+    return moved(least_squares(misfits, np.zeros(4), gtol=1e-14, max_nfev=25).x)
+
+
+def _torus_about(points: Array, origin: Array, axis: Array) -> Torus:
+    """Its section is the circle through the points' distances from the axis and heights on it."""
+    spans, heights = Round(origin, axis, 0.0).distances(points)[0], (points - origin) @ axis
+    section = _round_about(np.column_stack([spans, heights, 0 * spans]), np.eye(3)[2])
+    return Torus(origin + section.centre[1] * axis, axis, section.centre[0], section.radius)
 
 
 class Blended:

@@ -1,8 +1,8 @@
 """The surfaces behind a tetrahedral mesh's boundary and interfaces.
 
 The facets fall into patches, which end at sharp edges and at the ends of a CAD surface. A patch is
-a plane, a cylinder, a sphere or else a blend of local quadrics. A vertex on the edge between two
-patches goes to where both meet.
+a plane, a cylinder, a sphere, a torus or else a blend of local quadrics. A vertex on the edge
+between two patches goes to where both meet.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from marl_core import Array
 from marl_env_afem.mesh.checks import components
 from marl_env_afem.mesh.geometry import STRAIGHT, Hints, Patch
-from marl_env_afem.mesh.quadrics import Blended, Surface, fit_round
+from marl_env_afem.mesh.quadrics import Blended, Surface, fit_round, fit_torus
 from marl_env_afem.mesh.simplices import EDGE_CORNERS, Mesh
 
 _SECOND_ORDER_CREASE = np.radians(15)
@@ -36,7 +36,9 @@ class Surfaces:
             facing = _facing(len(facets), np.searchsorted(facets, pairs[inner]), signs[inner])
             surface = _fit(mesh, hints, facets, self._normals[facets] * facing[:, None])
             self._surfaces[patch] = surface
-            self.patches.append(Patch(facets=facets, shape=surface.shape))
+            self.patches.append(
+                Patch(facets=facets, shape=surface.shape, exact=not isinstance(surface, Blended))
+            )
 
     def project(self, points: Array, owner: Array, facet: Array) -> Array:
         """By Newton's method, with the shortest steps that stay exactly in a point's planes."""
@@ -170,7 +172,7 @@ def _fit(mesh: Mesh, hints: Hints, facets: Array, normals: Array) -> Surface:
     if hints.midnodes is not None:
         nodes = np.concatenate([nodes, hints.midnodes[facets]], axis=1)
     points, index = np.unique(nodes.reshape(-1, 3), axis=0, return_inverse=True)
-    if surface := fit_round(points, normals):
+    if surface := fit_round(points, normals) or fit_torus(points, centres, normals):
         return surface
     rough = np.zeros_like(points)
     np.add.at(rough, index.ravel(), normals.repeat(nodes.shape[1], axis=0))

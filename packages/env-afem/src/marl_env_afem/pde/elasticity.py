@@ -13,6 +13,8 @@ from marl_env_afem.pde.problem import Balance, Equation, Solution
 from marl_env_afem.pde.solvers import solver
 
 AXES = "xyz"
+LOCKING_RATIO = 0.42  # Poisson's, above which the pressure of linear elements oscillates
+_PRESSURE_SMOOTHINGS = 3
 
 
 @frozen(kw_only=True, eq=False, slots=False)
@@ -74,6 +76,18 @@ class Elasticity(Equation):
         stresses[:, normal, normal] += (lame * np.einsum("eii->e", gradient))[:, None]
         return stresses
 
+    def reported_stresses(self, mesh: Mesh, u: Array) -> Array:
+        """The same, less the checkerboard in the pressure of an almost incompressible material."""
+        stresses = self.stresses(mesh, u)
+        locking = assembly.by_cell(mesh, self.poisson_ratio) > LOCKING_RATIO
+        for tag in np.unique(mesh.cell_tags[locking]) if self.plane == "strain" else ():
+            own, mean = mesh.cell_tags == tag, np.einsum("eii->e", stresses)[:, None] / 3
+            smooth, weights = mean, mesh.volumes * np.where(own, 1, 1e-30)
+            for _ in range(_PRESSURE_SMOOTHINGS):
+                smooth = mesh.cell_means(mesh.vertex_means(smooth, weights))
+            stresses[own] += (smooth - mean)[own, :, None] * np.eye(3)
+        return stresses
+
     def features(self, points: Array) -> Array:
         """The largest imposed displacement."""
         imposed = np.nan_to_num(self.dirichlet)
@@ -103,7 +117,7 @@ class Elasticity(Equation):
 
     def results(self, solution: Solution) -> tuple[dict[str, Array], dict[str, Array]]:
         assert solution.unknowns is not None
-        stresses = self.stresses(solution.mesh, solution.unknowns)
+        stresses = self.reported_stresses(solution.mesh, solution.unknowns)
         pairs = [(0, 0), (1, 1), (2, 2), *combinations(range(solution.mesh.dimension), 2)]
         by_cell = {f"stress_{AXES[i]}{AXES[j]}": stresses[:, i, j] for i, j in pairs}
         by_cell |= {"von_mises": von_mises(stresses), "max_principal": largest_principal(stresses)}
