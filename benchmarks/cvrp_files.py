@@ -1,39 +1,42 @@
-"""Gaps to the solutions beside a folder of `.vrp` files, and the largest file's time and memory.
+"""Gaps to the solutions beside `.vrp` files: our search, PyVRP and HGS, at equal CPU time.
 
-python benchmarks/cvrp_files.py FOLDER
+python benchmarks/cvrp_files.py SECONDS FILE...
+
+We and PyVRP start from savings. Our time includes that and our setting up, and PyVRP's doesn't.
 """
 
-import json
-import resource
-import statistics
 import sys
 import time
 from pathlib import Path
 
-from timing import COMMAND, output_of
+import numpy as np
+from attrs import evolve
+from cvrp_peers import by_hgs, by_pyvrp
 
-from marl_env_cvrp import search, solve_files, tour_cost
+from marl_env_cvrp import Instance, faults, savings_routes, tour_cost
+from marl_env_cvrp.instances import Routes
 from marl_env_cvrp.loading import load
+from marl_env_cvrp.searching.driving import Budget, run_search
 
-COLUMNS = ("Savings", "Policy", "Policy, polished", "Savings, polished", "PyVRP alone")
-LARGEST_IN_MEAN = 200
+_LARGEST_FOR_HGS = 1_000  # customers. Beyond, its first solution takes longer than these budgets
 
 
-def gaps(path: Path) -> list[float]:
-    """In per cent. The last two have as much time as policy and polish together."""
+def ours(instance: Instance, seconds: float) -> Routes | None:
+    started, start = time.process_time(), savings_routes(instance)
+    left = max(seconds - (time.process_time() - started), 1e-3)
+    return run_search(instance, start, Budget(seconds=left, clock=time.process_time)).routes
+
+
+def gaps(path: Path, seconds: float) -> list[float]:
+    """In per cent; NaN where a solver gives nothing feasible."""
     instance, reference = load(path)
-    (ours,) = solve_files([path])
-    (savings,) = solve_files([path], policy="savings", seconds=ours.seconds)
-    alone = search(instance, ours.seconds)
-    assert alone is not None
     assert reference is not None
-    costs = (
-        savings.policy_cost,
-        ours.policy_cost,
-        ours.cost,
-        savings.cost,
-        tour_cost(instance, alone),
+    found = (
+        ours(evolve(instance), seconds),
+        by_pyvrp(instance, seconds, savings_routes(instance)),
+        by_hgs(instance, seconds) if instance.customers <= _LARGEST_FOR_HGS else None,
     )
+    costs = [tour_cost(instance, r) if r and not faults(instance, r) else np.nan for r in found]
     return [100 * (cost / reference - 1) for cost in costs]
 
 
@@ -41,24 +44,11 @@ def row(name: str, values: list[float]) -> None:
     print(f"| {name} | {' | '.join(f'{value:.2f}' for value in values)} |", flush=True)
 
 
-def main(folder: Path) -> None:
-    instances = {path: load(path)[0] for path in sorted(folder.glob("*.vrp"))}
-    sizes = {path: i.customers for path, i in instances.items() if i.coordinates is not None}
-    largest, start = max(sizes, key=sizes.__getitem__), time.perf_counter()
-    (solved,) = json.loads(output_of(COMMAND, "cvrp", "solve", largest, "--json"))
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-    print(f"{solved['name']}: {time.perf_counter() - start:.1f} s, {peak:.2f} GB\n")
-
-    solve_files([min(sizes, key=sizes.__getitem__)], seconds=0)  # loads the compiled code
-    print(f"| File | {' | '.join(COLUMNS)} |\n{'|---' * (1 + len(COLUMNS))}|")
-    table = {}
-    for path in sorted(sizes, key=sizes.__getitem__):
-        table[path] = gaps(path)
-        row(path.stem, table[path])
-    small = [values for path, values in table.items() if sizes[path] <= LARGEST_IN_MEAN]
-    means = [statistics.fmean(column) for column in zip(*small, strict=True)]
-    row(f"Mean, up to {LARGEST_IN_MEAN} customers", means)
-
-
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    paths, table = list(map(Path, sys.argv[2:])), []
+    ours(load(paths[0])[0], 0.0)  # loads the compiled code
+    print("| File | marl-core | PyVRP | HGS |\n|---|---|---|---|")
+    for file in paths:
+        table.append(gaps(file, float(sys.argv[1])))
+        row(file.stem, table[-1])
+    row("Mean", np.mean(table, axis=0).tolist())

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from cvrp_peers import by_pyvrp
 
 import marl_core
-from marl_env_cvrp import CvrpEnv, CvrpSettings, search, tour_cost
+from marl_env_cvrp import CvrpEnv, CvrpSettings, tour_cost
 
 INSTANCES = 200
 
@@ -35,7 +36,7 @@ def pyvrp_costs(path: Path, customers: int, seeds: list[int]) -> list[float]:
     if not path.exists():
         costs = []
         for instance in map(CvrpEnv(CvrpSettings(customers=customers), 1).instance, seeds):
-            routes = search(instance, 1.0)
+            routes = by_pyvrp(instance, 1.0)
             assert routes is not None
             costs.append(tour_cost(instance, routes))
         path.write_text(json.dumps(costs))

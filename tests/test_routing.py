@@ -50,7 +50,7 @@ def test_augmentation_and_sampling_improve_on_one_greedy_view():
 
 def test_the_shipped_policy_is_small_and_repeats_exactly():
     assert Registry().find("policy", "pomo-cvrp").target.stat().st_size < 2e6
-    first, second = solve_files([EXAMPLE, EXAMPLE], seconds=0)
+    first, second = solve_files([EXAMPLE, EXAMPLE], policy="pomo-cvrp", seconds=0)
     assert (first.policy, first.routes) == ("pomo-cvrp", second.routes)
 
 
@@ -60,7 +60,8 @@ def test_the_shipped_policy_is_within_six_per_cent_on_the_public_files():
     instances = {path: read_instance(path) for path in paths}
     usable = [p for p, i in instances.items() if i.coordinates is not None and i.customers <= 200]
     assert len(usable) == 10
-    assert statistics.fmean(solved.gap for solved in solve_files(usable, seconds=0)) < 0.06
+    solved = solve_files(usable, policy="pomo-cvrp", seconds=0)
+    assert statistics.fmean(one.gap for one in solved) < 0.06
 
 
 def test_a_size_that_is_given_replaces_the_policys_range_of_sizes(tmp_path, capsys):
@@ -79,3 +80,11 @@ def test_a_size_that_is_given_replaces_the_policys_range_of_sizes(tmp_path, caps
     marl_core.run(init_from="pomo-cvrp", steps=1, settings=settings, out=tmp_path, progress=False)
     config = marl_core.read_run(tmp_path).config
     assert ("min_customers" in config["env"], config["eval"]["env"]) == (False, {"repeats": 8})
+
+
+def test_without_a_search_the_default_is_the_better_of_the_policy_and_savings():
+    default, *both = (
+        solve_files([EXAMPLE], policy=policy, seconds=0)[0].cost
+        for policy in (None, "pomo-cvrp", "savings")
+    )
+    assert default == min(both) < max(both)

@@ -1,8 +1,12 @@
 """What several of the tests use."""
 
+from pathlib import Path
+
 import numpy as np
 
 from marl_env_cvrp import Instance
+
+FILES = Path(__file__).with_name("files")
 
 
 def line(demands, capacity, **more):

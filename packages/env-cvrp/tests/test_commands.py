@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from cvrp_samples import FILES
 
 from marl_core.cli import main
 
@@ -35,7 +36,7 @@ def test_solve_writes_what_verify_accepts(cvrp, save, tmp_path):
 
 def test_the_text_gives_both_costs_and_the_rounding(cvrp, save):
     _, text, _ = cvrp("solve", save(), "--seconds", 0, "--policy", "savings", "--round", "none")
-    for part in ("not rounded", "policy cost  245.8", "final cost   245.8", "Route #2:"):
+    for part in ("not rounded", "first cost   245.8", "final cost   245.8", "Route #2:"):
         assert part in text
 
 
@@ -57,8 +58,33 @@ def test_nothing_is_overwritten_or_written_before_all_is_checked(cvrp, save, cle
         ((path, "--policy", "random"), "heuristic"),
         ((tmp_path / "absent.vrp",), "can't be read"),
         ((), "at least one"),
+        ((path, "--seconds", 1, "--iterations", 5), "not both"),
+        ((path, "--capacity", 5), "for .csv files"),
+        ((FILES / "stops.csv",), "--capacity 100"),
+        ((path, "--vehicles", 1, "--out", tmp_path / "new.sol"), "at least 2 vehicles"),
     ]:
         status, _, error = cvrp("solve", *arguments)
         assert status == 2
         assert message in error
     assert {p: p.read_bytes() for p in tmp_path.rglob("*.*")} == before
+
+
+def test_a_fleet_is_respected_and_verified(cvrp, save, clean, tmp_path):
+    assert cvrp("verify", FILES / "vehicles.vrp", FILES / "vehicles.sol")[:2] == (
+        0,
+        "t: valid, cost 220, distances rounded to the nearest integer\n",
+    )
+    status, text, _ = cvrp(
+        "verify", FILES / "vehicles.vrp", save("Route 1: 1\nRoute 2: 2\nRoute 3: 3", "x.sol")
+    )
+    assert (status, "3 routes, for a fleet of 2" in text) == (1, True)
+    unpackable = save(clean.replace("2 4\n3 6\n4 3\n5 7", "2 6\n3 6\n4 6\n5 1") + "VEHICLES : 2")
+    status, _, error = cvrp("solve", unpackable, "--iterations", 10, "--out", tmp_path / "new.sol")
+    assert (status, "no routes were found for a fleet of 2" in error) == (2, True)
+    assert not (tmp_path / "new.sol").exists()
+
+
+def test_decimals_are_not_rounded_and_both_costs_are_printed(cvrp):
+    text = cvrp("solve", FILES / "lattice.vrp", "--iterations", 10)[1]
+    assert "final cost   11.31" in text
+    assert "rounded to the nearest integer, these routes cost 8\n" in text

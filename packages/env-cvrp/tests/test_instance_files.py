@@ -93,12 +93,12 @@ def test_explicit_layouts(save, clean, layouts, numbers):
         ("EOF", "DISTANCE : 120\nSERVICE_TIME : 13", "node 5 can't be reached.* takes 121"),
         ("EOF", "TIME_WINDOW_SECTION\n1 0 9", "line 22: .*time windows"),
         ("EOF", "EOF\nBACKHAUL_SECTION\n2", "line 23: 'BACKHAUL_SECTION' is unknown"),
-        ("EOF", "VEHICLES : 2", "line 22: VEHICLES limits the fleet"),
+        ("EOF", "VEHICLES : 0", "line 22: VEHICLES should be one number"),
         ("EOF", "CAPACITY : 12", "line 22: CAPACITY is given a second time"),
         (": CVRP", ": VRPTW", "line 3: TYPE VRPTW"),
-        ("EUC_2D", "GEO", "line 5: EDGE_WEIGHT_TYPE GEO"),
+        ("EUC_2D", "ATT", "line 5: EDGE_WEIGHT_TYPE ATT"),
         ("EOF", "EDGE_WEIGHT_SECTION\n1", "would ignore the EDGE_WEIGHT_SECTION"),
-        ("DIMENSION : 5", "DIMENSION : 5002", "line 4: .*the limit is 5,000 customers"),
+        ("DIMENSION : 5", "DIMENSION : 30002", "line 4: .*the limit is 30,000 customers"),
         ("CAPACITY : 10\n", "", "has no CAPACITY"),
     ],
 )
@@ -116,3 +116,11 @@ def test_other_unreadable_files_are_refused(save, clean):
         read_instance(save(clean.encode("utf-16")))
     with pytest.raises(UsageError, match="has no DEMAND_SECTION"):
         read_instance(save(""))
+
+
+def test_ceil_and_geo_distances(save, clean):
+    assert read_instance(save(swapped(clean, ("EUC_2D", "CEIL_2D")))).distances[1, 2] == 41
+    # TSPLIB's burma14 begins with these, and gives them these distances.
+    burma = "1 16.47 96.10\n2 16.47 94.44\n3 20.09 92.54\n4 22.39 93.37\n5 25.23 97.24\n"
+    instance = read_instance(save(swapped(clean, ("EUC_2D", "GEO"), (COORDINATES, burma))))
+    assert instance.distances[0].tolist() == [0, 153, 510, 706, 966]

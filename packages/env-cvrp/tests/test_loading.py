@@ -7,11 +7,13 @@ from marl_env_cvrp import solve_files
 from marl_env_cvrp.loading import load
 
 
-def test_rounding_is_the_formats_unless_it_distorts_or_a_solution_shows_otherwise(save, clean):
+def test_rounding_is_the_formats_unless_there_are_decimals_or_a_solution_shows_otherwise(
+    save, clean
+):
     assert load(save())[0].rounding == "nearest"
     small = "1 0 0\n2 0 .3\n3 .4 .31\n4 .5 0\n5 .5 .21\n"
     assert load(save(swapped(clean, (COORDINATES, small)), "unit.vrp"))[0].rounding == "none"
-    assert load(save(swapped(clean, ("40 31", "40.5 31")), "a.vrp"))[0].rounding == "nearest"
+    assert load(save(swapped(clean, ("40 31", "40.0 31")), "a.vrp"))[0].rounding == "none"
     for cost, rounding in (
         ("246", "nearest"),
         ("245.85", "none"),
@@ -43,3 +45,13 @@ def test_a_folder_of_files_stands_in_for_the_generator(save, clean, tmp_path):
     save(swapped(clean, ("40 31", "41 31")))
     with pytest.raises(UsageError, match="have changed"):
         make_env("cvrp", 1, {"files": str(tmp_path)}).restore(env.state())
+
+
+def test_a_run_that_began_on_rounded_decimals_goes_on_with_them(save, clean, tmp_path):
+    save()
+    env = make_env("cvrp", 1, {"files": str(tmp_path)})
+    env.reset({0: 0})
+    save(swapped(clean, ("40 31", "40.0 31")))
+    later = make_env("cvrp", 1, {"files": str(tmp_path)})
+    later.restore(env.state())
+    assert later.instance(0).rounding == "nearest"

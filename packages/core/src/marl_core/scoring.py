@@ -44,7 +44,7 @@ def evaluate(
         policy: A run folder, a policy file, an installed policy's name, or a class.
         env: By default, the environment that the policy was trained on.
         settings: Dotted keys under `env`, `eval`, and `learner` or, for a heuristic, `policy`.
-        episodes: How many to play; 10 by default.
+        episodes: How many to play: by default 10, or each of a test set once.
         seed: Picks the episodes. None of them is ever used in a run.
         record: A new folder for trajectories and an animation.
         watch: Is shown the environment after each reset and step.
@@ -92,6 +92,17 @@ def evaluate(
     wrappers = resolve_list(registry, "wrapper", layer.get("wrappers", []))
     copies = min(options.copies, options.episodes)
     world = build_env(registry, env_choice, wrappers, copies)
+    seeds = episode_seeds(options.seed, options.episodes, HELD_OUT)
+    if count := getattr(
+        world, "episode_count", None
+    ):  # a test set, whose episodes are seeds 0, 1, …
+        seeds = list(
+            range(min(count, options.episodes) if "episodes" in layer.get("eval", {}) else count)
+        )
+        if len(seeds) < copies:
+            with closing(world):
+                copies = len(seeds)
+            world = build_env(registry, env_choice, wrappers, copies)
     privileged = False
     with closing(world), ExitStack() as scope:
         if file:
@@ -110,7 +121,7 @@ def evaluate(
         evaluation = play(
             world,
             actor,
-            episode_seeds(options.seed, options.episodes, HELD_OUT),
+            seeds,
             copies=copies,
             max_steps=options.max_steps,
             env_label=env_choice.label,

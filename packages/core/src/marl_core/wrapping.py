@@ -14,7 +14,7 @@ class Wrapper:
     def __init__(self, env: Env, spec: EnvSpec) -> None:
         self.env, self.spec = env, spec
         self._table: Observation | None = None
-        for name in ("draw", "frame_rate", "close", "file_digest"):
+        for name in ("draw", "frame_rate", "close", "file_digest", "episode_count"):
             if hasattr(env, name):
                 setattr(self, name, getattr(env, name))
 

@@ -2,8 +2,8 @@ from .checking import faults, tour_cost
 from .env import CvrpEnv, CvrpSettings
 from .instance_files import read_instance
 from .instances import Instance
-from .polishing import search
 from .savings import savings_routes
+from .searching.driving import search
 from .solution_files import read_solution
 from .solving import Solved, solve_files
 from .verifying import Verdict, verify_files

@@ -25,16 +25,18 @@ def faults(instance: Instance, routes: Routes) -> list[str]:
         found.append(f"no route serves {_listed(missing)}")
     if repeated := [customer for customer in everyone if visits[customer] > 1]:
         found.append(f"it serves {_listed(repeated)} more than once")
+    if instance.vehicles and (used := sum(map(bool, routes))) > instance.vehicles:
+        found.append(f"it has {used} routes, for a fleet of {instance.vehicles}")
     for number, route in enumerate(routes, 1):
         load = sum(int(instance.demands[customer]) for customer in route)
         if load > instance.capacity:
             found.append(
                 f"route {number} carries {load}, above the capacity of {instance.capacity}"
             )
-        used = tour_cost(instance, [route]) + math.fsum(instance.service[route])
-        if used > instance.route_limit * (1 + _TOLERANCE):
+        taken = tour_cost(instance, [route]) + math.fsum(instance.service[route])
+        if taken > instance.route_limit * (1 + _TOLERANCE):
             found.append(
-                f"route {number} takes {used:.10g}, above the limit of {instance.route_limit:.10g}"
+                f"route {number} takes {taken:.10g}, above the limit of {instance.route_limit:.10g}"
             )
     return found
 
@@ -42,10 +44,17 @@ def faults(instance: Instance, routes: Routes) -> list[str]:
 def _leg(instance: Instance, start: int, end: int) -> float:
     if instance.weights is not None:
         length = float(instance.weights[start, end])
+    elif instance.angles is not None:
+        (north, east), (other_north, other_east) = instance.angles[[start, end]].tolist()
+        across = math.cos(north) * math.cos(other_north) * math.sin((east - other_east) / 2) ** 2
+        haversine = math.sin((north - other_north) / 2) ** 2 + across
+        length = 2 * instance.radius * math.asin(math.sqrt(min(haversine, 1)))
     else:
         assert instance.coordinates is not None
         dx, dy = instance.coordinates[start] - instance.coordinates[end]
         length = math.sqrt(dx * dx + dy * dy)  # as TSPLIB has it, which matters at exact halves
+    if instance.rounding == "up":
+        return int(length + 1) * (start != end) if instance.radius else math.ceil(length)
     return math.floor(length + 0.5) if instance.rounding == "nearest" else length
 
 

@@ -1,8 +1,8 @@
 """The environment: a copy is an instance, and a row is one rollout from one first customer."""
 
+import logging
 import zlib
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -24,8 +24,10 @@ from marl_core import (
 )
 from marl_env_cvrp import generators
 from marl_env_cvrp.construction import FEATURES, SHARED, Construction, horizon
-from marl_env_cvrp.instances import MAX_CAPACITY, MAX_CUSTOMERS, Instance, Routes
-from marl_env_cvrp.loading import load_folder
+from marl_env_cvrp.instance_sets import load_set
+from marl_env_cvrp.instances import MAX_CAPACITY, MAX_FOR_POLICIES, Instance, Routes
+
+log = logging.getLogger(__name__)
 
 METRICS = ("cost", "mean_cost", "regrets")
 _LONGEST_ROUND_TRIP = 2 * 2**0.5
@@ -40,14 +42,14 @@ class CvrpSettings:
     )
     files: str | None = setting(
         None,
-        "A folder of .vrp files, in place of a generator.",
+        "A folder of .vrp files or an .npz file, in place of a generator.",
         supersedes=("capacity", "route_limit", "service_time"),
     )
     customers: int = setting(
         20,
         "Of a generated instance.",
         ge(1),
-        le(MAX_CUSTOMERS),
+        le(MAX_FOR_POLICIES),
         supersedes=("min_customers", "files"),
     )
     min_customers: int | None = setting(
@@ -94,7 +96,14 @@ class CvrpEnv:
 
     def __init__(self, settings: CvrpSettings, copies: int) -> None:
         self._settings = settings
-        self._files = load_folder(Path(settings.files)) if settings.files else []
+        known = load_set(Path(settings.files)) if settings.files else []
+        self._files, self._best_known = [one for one, _ in known], [cost for _, cost in known]
+        self._metric_names = (*METRICS, "gap") if known and all(self._best_known) else METRICS
+        if any(self._best_known) and not all(self._best_known):
+            log.warning(
+                "Only some instances in %s have a solution, so no gap is given.", settings.files
+            )
+        self.episode_count, self.file_digest = len(known) or None, self._digest()
         largest = max((file.customers for file in self._files), default=settings.customers)
         rollouts = min(settings.starts, largest) * settings.repeats
         require_memory(
@@ -108,23 +117,23 @@ class CvrpEnv:
         self._seeds: dict[int, int] = {}
         self._observation = self._work.observe()
         self.spec = EnvSpec(
-            observation=Box(0, MAX_CUSTOMERS, (len(FEATURES),), np.float32),
-            action=Discrete(MAX_CUSTOMERS + 2),  # so that a policy serves every size
+            observation=Box(0, MAX_FOR_POLICIES, (len(FEATURES),), np.float32),
+            action=Discrete(MAX_FOR_POLICIES + 2),  # so that a policy serves every size
             team=None,
             masked=True,
             shared=SHARED,
             horizon=horizon(largest, settings.regret),
             time_limit=False,
-            metrics=METRICS,
+            metrics=self._metric_names,
             score="cost",
-            lower_is_better=("cost", "mean_cost"),
+            lower_is_better=tuple(name for name in self._metric_names if name != "regrets"),
         )
 
     def instance(self, seed: int) -> Instance:
         """The one that an episode with this seed has."""
         settings, rng = self._settings, np.random.default_rng(seed)
         if self._files:
-            return evolve(self._files[rng.integers(len(self._files))])  # caches distances apart
+            return evolve(self._files[self._file_of(seed)])  # a copy, which caches distances apart
         size = settings.customers
         if settings.min_customers:
             size = int(rng.integers(settings.min_customers, size, endpoint=True))
@@ -136,6 +145,10 @@ class CvrpEnv:
             return instance
         service = np.append(0, np.full(size, settings.service_time))
         return evolve(instance, route_limit=settings.route_limit, service=service)
+
+    def _file_of(self, seed: int) -> int:
+        count = len(self._files)
+        return seed if seed < count else int(np.random.default_rng(seed).integers(count))
 
     def routes(self, copy: int, row: int | None = None) -> Routes:
         """A rollout's routes so far; by default the best one's. `row` counts within the copy."""
@@ -161,16 +174,22 @@ class CvrpEnv:
             truncated=np.zeros_like(ended),
             metrics=self._metrics()
             if ended.any()
-            else dict.fromkeys(METRICS, np.zeros(len(ended))),
+            else dict.fromkeys(self._metric_names, np.zeros(len(ended))),
         )
 
     def _metrics(self) -> dict[str, Array]:
         cost, started = self._work.tours.cost, self._work.started()
-        return {
+        metrics = {
             "cost": cost.min(axis=1, where=started, initial=np.inf),
             "mean_cost": cost.mean(axis=1, where=started),
             "regrets": self._work.tours.regrets.mean(axis=1, where=started),
         }
+        if "gap" in self._metric_names:
+            known = [
+                self._best_known[self._file_of(self._seeds[copy])] for copy in range(len(cost))
+            ]
+            metrics["gap"] = metrics["cost"] / np.array(known) - 1
+        return metrics
 
     def draw(self, copy: int) -> Array:
         from marl_env_cvrp.pictures import episode_picture  # matplotlib is slow to import
@@ -186,6 +205,9 @@ class CvrpEnv:
 
     def restore(self, state: State) -> None:
         if state["files"] != self.file_digest:
+            self._files = list(map(_as_format_1_rounded, self._files, self._best_known))
+            self.file_digest = self._digest()
+        if state["files"] != self.file_digest:
             raise UsageError(
                 f"The instances in {self._settings.files} have changed since the run began. "
                 "Put them back, or start a new run with --init-from."
@@ -195,8 +217,7 @@ class CvrpEnv:
             array[...] = saved
         self._observation = self._work.observe()
 
-    @cached_property
-    def file_digest(self) -> int:
+    def _digest(self) -> int:
         crc = 0
         for file in self._files:
             limits = [file.capacity, file.route_limit, file.rounding == "nearest"]
@@ -204,3 +225,15 @@ class CvrpEnv:
                 if part is not None:
                     crc = zlib.crc32(np.asarray(part, float).tobytes(), crc)
         return crc
+
+
+def _as_format_1_rounded(instance: Instance, best_known: float | None) -> Instance:
+    """A run keeps its task. Format 1 rounded decimals too, where near legs hardly changed."""
+    if best_known or instance.weights is not None or instance.rounding != "none":
+        return instance
+    assert instance.coordinates is not None
+    distances = evolve(instance).distances
+    legs = distances.min(axis=1, where=distances > 0, initial=distances.max())
+    whole = not (instance.coordinates % 1).any() and np.ptp(instance.coordinates, axis=0).max() > 1
+    slight = np.abs(np.floor(legs + 0.5) - legs).sum() <= 0.1 * legs.sum()
+    return evolve(instance, rounding="nearest") if whole or slight else instance

@@ -3,15 +3,16 @@
 from pathlib import Path
 
 import numpy as np
+from attrs import evolve
 
 from marl_core import Array, UsageError
-from marl_env_cvrp.instances import MAX_CAPACITY, Instance, Rounding, euclidean
+from marl_env_cvrp.instances import MAX_CAPACITY, Instance, Rounding, local_map
 from marl_env_cvrp.sections import Parts, split
 from marl_env_cvrp.text import Line
 
 _WORDS = {
     "TYPE": ("CVRP", "ACVRP", "DCVRP", "VRP"),
-    "EDGE_WEIGHT_TYPE": ("EUC_2D", "EXACT_2D", "EXPLICIT"),
+    "EDGE_WEIGHT_TYPE": ("EUC_2D", "EXACT_2D", "CEIL_2D", "GEO", "EXPLICIT"),
 }
 # A triangle by columns is the other one by rows. Values: is it the lower; has it a diagonal.
 _TRIANGLES = {
@@ -24,7 +25,8 @@ _TRIANGLES = {
     "UPPER_DIAG_ROW": (False, True),
     "LOWER_DIAG_COL": (False, True),
 }
-_TOLERABLE_DISTORTION = 0.1
+_GEO_RADIUS = 6378.388
+_LARGEST_EXPLICIT = 6_000  # nodes
 
 
 def read_instance(path: str | Path) -> Instance:
@@ -42,14 +44,8 @@ def read_numbered(path: Path) -> tuple[Instance, Array]:
         raise parts.missing("DEMAND_SECTION")
     numbers = _node_numbers(parts)
     capacity, demands, depot = _loads(parts, numbers)
-    if (parts.count("VEHICLES", 1) or len(numbers)) < len(numbers) - 1:
-        raise parts.headers["VEHICLES"].error(
-            "VEHICLES limits the fleet, which is not enforced here. "
-            "Delete the line to allow any number of routes."
-        )
     order = np.array([depot, *(node for node in range(len(numbers)) if node != depot)])
     coordinates, weights = _geometry(parts, numbers)
-    rounded = weights is None and parts.word("EDGE_WEIGHT_TYPE") != "EXACT_2D"
     name = parts.headers.get("NAME")
     instance = Instance(
         name=(name and "".join(filter(str.isprintable, name.text))) or path.stem,
@@ -57,10 +53,13 @@ def read_numbered(path: Path) -> tuple[Instance, Array]:
         capacity=capacity,
         coordinates=None if coordinates is None else coordinates[order],
         weights=None if weights is None else weights[np.ix_(order, order)],
-        rounding=_usual_rounding(coordinates) if rounded and coordinates is not None else "none",
+        rounding=_usual_rounding(parts, coordinates),
+        vehicles=parts.count("VEHICLES", 1),
         route_limit=parts.number("DISTANCE") or np.inf,  # CVRPLIB writes 0 for no limit
         service=_service(parts, numbers, depot)[order],
     )
+    if parts.word("EDGE_WEIGHT_TYPE") == "GEO":
+        instance = _on_globe(instance)
     return instance, np.array(numbers)[order]
 
 
@@ -167,6 +166,8 @@ def _weights(parts: Parts, numbers: range) -> Array:
     layout, size = parts.word("EDGE_WEIGHT_FORMAT"), len(numbers)
     if not layout:
         raise parts.missing("EDGE_WEIGHT_FORMAT")
+    if size > _LARGEST_EXPLICIT:
+        raise UsageError(f"{parts.path}: the limit for a matrix is {_LARGEST_EXPLICIT:,} nodes.")
     given: Array = np.ones((size, size), bool)
     if layout in _TRIANGLES:
         lower, diagonal = _TRIANGLES[layout]
@@ -196,11 +197,25 @@ def _weights(parts: Parts, numbers: range) -> Array:
     return weights + weights.T if layout in _TRIANGLES else weights
 
 
-def _usual_rounding(coordinates: Array) -> Rounding:
-    """EUC_2D rounds, unless that would change the legs between nearest neighbours too much."""
-    if (coordinates == coordinates.round()).all() and np.ptp(coordinates, axis=0).max() > 1:
-        return "nearest"
-    distances = euclidean(coordinates)
-    legs = distances.min(axis=1, where=distances > 0, initial=distances.max())
-    change = np.abs(np.floor(legs + 0.5) - legs).sum()
-    return "none" if change > _TOLERABLE_DISTORTION * legs.sum() else "nearest"
+def _usual_rounding(parts: Parts, coordinates: Array | None) -> Rounding:
+    """EUC_2D rounds only if its coordinates are written as whole numbers, and span more than 1."""
+    kind = parts.word("EDGE_WEIGHT_TYPE")
+    if kind in ("CEIL_2D", "GEO"):
+        return "up"
+    if kind == "EXACT_2D" or coordinates is None or "EDGE_WEIGHT_SECTION" in parts.sections:
+        return "none"
+    rows = (
+        line.text.partition("#")[0].split()[1:] for line in parts.sections["NODE_COORD_SECTION"]
+    )
+    whole = not any("." in word for row in rows for word in row) and not (coordinates % 1).any()
+    return "nearest" if whole and np.ptp(coordinates, axis=0).max() > 1 else "none"
+
+
+def _on_globe(instance: Instance) -> Instance:
+    """GEO gives latitude and longitude as degrees.minutes, and has its own π and its own Earth."""
+    assert instance.coordinates is not None
+    degrees = np.trunc(instance.coordinates)
+    angles = 3.141592 * (degrees + 5 * (instance.coordinates - degrees) / 3) / 180
+    return evolve(
+        instance, angles=angles, radius=_GEO_RADIUS, coordinates=local_map(angles, _GEO_RADIUS)
+    )

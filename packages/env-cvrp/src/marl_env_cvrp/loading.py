@@ -18,7 +18,7 @@ def shown_rounding(instance: Instance, solution: Solution) -> Rounding:
     """The one under which the solution's cost is right; failing that, the instance's own."""
     if not instance.has_all(solution.routes):
         return instance.rounding
-    options: list[Rounding] = ["nearest", "none"]
+    options: list[Rounding] = ["up" if instance.rounding == "up" else "nearest", "none"]
     costs = {one: tour_cost(evolve(instance, rounding=one), solution.routes) for one in options}
     if solution.cost is not None and not float(solution.cost).is_integer():
         return "none"  # rounded legs add up to a whole number
@@ -32,7 +32,9 @@ def solution_beside(path: Path) -> Path:
     return upper if upper.is_file() else path.with_suffix(".sol")
 
 
-def load(path: Path, rounding: Rounding | None = None) -> tuple[Instance, float | None]:
+def load(
+    path: Path, rounding: Rounding | None = None, vehicles: int | None = None
+) -> tuple[Instance, float | None]:
     """A solvable instance, and the cost of the solution beside it, if that is a valid one."""
     instance, numbers = read_numbered(path)
     beside, solution = solution_beside(path), None
@@ -42,9 +44,9 @@ def load(path: Path, rounding: Rounding | None = None) -> tuple[Instance, float 
         except UsageError as error:
             log.warning("%s It is not used for comparison.", error)
     rounding = rounding or (shown_rounding(instance, solution) if solution else instance.rounding)
-    instance = evolve(instance, rounding=rounding)
-    if instance.route_limit < float("inf"):
-        trips = evolve(instance).round_trips()  # a copy, so that the matrix isn't kept
+    instance = evolve(instance, rounding=rounding, vehicles=vehicles or instance.vehicles)
+    if instance.is_limited:
+        trips = instance.round_trips()
         if trips.max() > instance.allowance:
             raise UsageError(
                 f"{path}: node {numbers[trips.argmax()]} can't be reached. "
@@ -63,14 +65,3 @@ def load(path: Path, rounding: Rounding | None = None) -> tuple[Instance, float 
             *(beside, solution.cost, rounding, cost_text(cost)),
         )
     return instance, cost
-
-
-def load_folder(folder: Path) -> list[Instance]:
-    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".vrp")
-    if not paths:
-        raise UsageError(f"There are no .vrp files in {folder}.")
-    instances = [load(path)[0] for path in paths]
-    for path, instance in zip(paths, instances, strict=True):
-        if instance.coordinates is None:
-            raise UsageError(f"{path} has no coordinates, which policies need. Move it elsewhere.")
-    return instances

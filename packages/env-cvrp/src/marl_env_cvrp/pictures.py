@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,6 +15,7 @@ from marl_env_cvrp.checking import tour_cost
 from marl_env_cvrp.construction import Construction
 from marl_env_cvrp.instances import Instance, Routes
 
+_MOST_NUMBERED = 120
 _COLOURS = [colormaps["tab10"](index) for index in (0, 1, 2, 4, 5, 6, 8, 9)]  # red is regret's
 
 
@@ -25,7 +27,9 @@ def solutions_figure(solutions: Sequence[tuple[Instance, Routes]]) -> Figure:
         title = (
             f"{instance.name[:40]}: {len(routes)} routes, cost {tour_cost(instance, routes):.8g}"
         )
-        _draw_routes(figure.add_subplot(rows, columns, place), instance, routes, title)
+        axes = figure.add_subplot(rows, columns, place)
+        _draw_routes(axes, instance, routes, title)
+        _number(axes, instance, routes)
     return figure
 
 
@@ -46,6 +50,20 @@ def episode_picture(work: Construction, copy: int) -> Array:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()  # type: ignore[no-untyped-call]
     return np.array(canvas.buffer_rgba())[..., :3]  # type: ignore[no-untyped-call]
+
+
+def _number(axes: Axes, instance: Instance, routes: Routes) -> None:
+    """Each route at its farthest stop and, where there is room, each stop by its position."""
+    points = instance.coordinates
+    assert points is not None
+    for number, route in enumerate(routes if len(routes) <= _MOST_NUMBERED else ()):
+        colour, places = _COLOURS[number % len(_COLOURS)], points[route]
+        farthest = places[np.linalg.norm(places - points[0], axis=1).argmax()]
+        box = {"boxstyle": "round,pad=0.2", "facecolor": colour, "linewidth": 0}
+        offset: dict[str, Any] = {"textcoords": "offset points", "fontsize": 7}
+        axes.annotate(str(number + 1), farthest, (-12, -11), color="white", bbox=box, **offset)
+        for position, place in enumerate(places if len(points) <= _MOST_NUMBERED else (), 1):
+            axes.annotate(str(position), place, (3, 3), color=colour, **offset)
 
 
 def _draw_routes(

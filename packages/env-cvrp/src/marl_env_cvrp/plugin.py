@@ -11,6 +11,19 @@ _OFFERS = [
         "The nearest customer that fits",
     ),
     ("policy", "savings", "heuristics:Savings", "Clarke and Wright's savings algorithm"),
+    (
+        "env",
+        "cvrp-search",
+        "search_env:SearchEnv",
+        "Steering a ruin-and-recreate search for routes",
+    ),
+    ("policy", "sisr", "search_env:PublishedSearch", "The search with its published constants"),
+    (
+        "policy",
+        "sisr-tuned",
+        "search_env:TunedSearch",
+        "The search with the constants of cvrp solve",
+    ),
     ("command", "cvrp", "commands:app", "Solve routing files, or verify a solution."),
 ]
 

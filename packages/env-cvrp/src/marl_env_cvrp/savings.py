@@ -7,17 +7,27 @@ from marl_env_cvrp.instances import Instance, Routes
 
 
 def savings_routes(instance: Instance) -> Routes:
-    """Join routes end to end, by falling d(i, 0) + d(0, j) − d(i, j), wherever they fit."""
-    distances = instance.distances
-    symmetric = np.array_equal(distances, distances.T)
-    saved = distances[:, :1] + distances[:1] - distances
-    np.fill_diagonal(saved, 0)
-    saved = np.triu(saved) if symmetric else saved
-    pairs = np.flatnonzero(saved > 0)
-    pairs = pairs[np.argsort(-saved.ravel()[pairs], kind="stable")]
+    """Join routes end to end, by falling d(i, 0) + d(0, j) − d(i, j), wherever they fit.
+
+    A large instance has only the pairs of near neighbours. The size of the fleet is not heeded.
+    """
+    nodes = np.arange(len(instance.demands))
+    others = nodes[None] if instance.has_matrix else instance.neighbours
+    between = instance.distances if instance.has_matrix else instance.legs(nodes[:, None], others)
+    symmetric = instance.weights is None or np.array_equal(between, between.T)
+    saved = (
+        instance.legs(nodes, 0 * nodes)[:, None] + instance.legs(0 * nodes, nodes)[others] - between
+    )
+    once = symmetric and instance.has_matrix
+    tails, places = np.nonzero(
+        (saved > 0) & (nodes[:, None] < others if once else nodes[:, None] != others)
+    )
+    heads, saved = np.broadcast_to(others, saved.shape)[tails, places], saved[tails, places]
+    order = np.argsort(-saved, kind="stable")
     following, first = _join(
-        pairs,
-        saved,
+        tails[order],
+        heads[order].astype(np.int64),
+        saved[order].astype(float),
         instance.demands.astype(np.int64),
         instance.capacity,
         instance.round_trips().astype(float),
@@ -34,7 +44,8 @@ def savings_routes(instance: Instance) -> Routes:
 
 @jit()
 def _join(
-    pairs: Array,
+    tails: Array,
+    heads: Array,
     saved: Array,
     load: Array,
     capacity: int,
@@ -45,10 +56,10 @@ def _join(
     """Each customer's successor, and its route's first, under which `load` and `used` are kept."""
     nodes = len(load)
     following, first = np.zeros(nodes, np.int64), np.arange(nodes)
-    for pair in pairs:
-        tail, head = divmod(pair, nodes)
+    for pair in range(len(saved)):
+        tail, head = tails[pair], heads[pair]
         a, b = first[tail], first[head]
-        joint_load, joint_used = load[a] + load[b], used[a] + used[b] - saved[tail, head]
+        joint_load, joint_used = load[a] + load[b], used[a] + used[b] - saved[pair]
         if a == b or joint_load > capacity or joint_used > allowance:
             continue
         turn_a, turn_b = following[tail] != 0, head != b

@@ -9,7 +9,7 @@ from attrs import frozen
 from marl_core import UsageError
 
 MAX_FILE_BYTES = 64 * 2**20
-_LARGEST = 1e13  # sums of thousands of these stay near the whole numbers that floats hold
+LARGEST = 1e13  # sums of thousands of these stay near the whole numbers that floats hold
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
 
@@ -32,8 +32,8 @@ class Line:
                 )
             if not _NUMBER.fullmatch(word):
                 raise self.error(f"{quoted(word)} is not a number.")
-            if abs(float(word)) > _LARGEST:
-                raise self.error(f"{quoted(word)} is above the limit, {_LARGEST:.0e}.")
+            if abs(float(word)) > LARGEST:
+                raise self.error(f"{quoted(word)} is above the limit, {LARGEST:.0e}.")
         return [float(word) for word in words]
 
     def whole_numbers(self) -> list[int]:

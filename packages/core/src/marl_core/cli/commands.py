@@ -125,7 +125,7 @@ def evaluate(
     Args:
         policy: A run folder (its latest policy), a policy file, or a name such as random.
         env: By default, the one that the policy was trained on.
-        episodes: How many to play; 10 by default.
+        episodes: How many to play: by default 10, or each of a test set once.
         seed: Picks the episodes; 0 by default.
         record: A new folder for trajectories and an animation.
         device: Where a trained policy computes.
