@@ -13,6 +13,7 @@ from attrs import frozen
 from marl_core import UsageError
 from marl_env_cvrp.text import LARGEST, MAX_FILE_BYTES, quoted
 
+SHEET_ENDINGS = (".csv", ".tsv")
 _LINES_SEEN = 20  # to tell the separator
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SPACES = str.maketrans("−", "-", " \u00a0\u202f'\u2019")  # a minus sign, and thousands separators

@@ -1,7 +1,6 @@
 """`solve_files`: from `.vrp` files and lists of stops to checked solutions."""
 
 import math
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -10,19 +9,18 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from marl_core import UsageError, creating, require_new, writing
+from marl_core import UsageError, creating
 from marl_env_cvrp.builders import SAVINGS, Builder, default_policy, suits_shipped
 from marl_env_cvrp.checking import faults, tour_cost
 from marl_env_cvrp.instances import Instance, Rounding, Routes
-from marl_env_cvrp.loading import load, solution_beside
+from marl_env_cvrp.loading import load
+from marl_env_cvrp.outputs import checked_outputs, write_solution
 from marl_env_cvrp.searching.driving import Budget, Watcher, run_search
-from marl_env_cvrp.solution_files import solution_text
-from marl_env_cvrp.stop_files import load_of, read_stops, stop_names, write_routes
+from marl_env_cvrp.sheets import SHEET_ENDINGS
+from marl_env_cvrp.stop_files import load_of, read_stops, stop_names
 
-MAX_PLOTTED = 16
 MAX_WORKERS = 256
 _SECONDS = 2.0
-_SHEETS = (".csv", ".tsv")
 _NOTABLE_ROUNDING = 0.01  # of the cost
 
 
@@ -73,7 +71,7 @@ def solve_files(
     paths, budget = [Path(file) for file in files], _budget(seconds, iterations, seed, workers)
     loaded = _loaded(paths, capacity, vehicles, matrix, rounding)
     instances = [instance for instance, _ in loaded]
-    targets = _checked_outputs(paths, instances, out, plot)
+    targets = checked_outputs(paths, instances, out, plot)
     results: list[Solved] = []
     with ExitStack() as scope:
         builder = Builder.named(policy or default_policy(instances, budget.searches), scope)
@@ -84,7 +82,7 @@ def solve_files(
             # A copy, so that only one distance matrix is held at a time.
             solved = evolve(solve(evolve(instance), builders, budget, reference, watch), out=target)
             if target:
-                _write(target, instance, solved)
+                write_solution(target, instance, solved.routes, solved.cost)
             results.append(solved)
             on_solved(solved)
             if solved.interrupted:
@@ -174,7 +172,7 @@ def _loaded(
         raise UsageError(f"--vehicles must be 1 or more, not {vehicles}.")
     loaded: list[tuple[Instance, float | None]] = []
     for path in paths:
-        if path.suffix.lower() in _SHEETS:
+        if path.suffix.lower() in SHEET_ENDINGS:
             stops = read_stops(path, capacity, Path(matrix) if matrix else None)
             loaded.append((evolve(stops, vehicles=vehicles, rounding=rounding or "none"), None))
         elif path.suffix.lower() in (".npz", ".pkl"):
@@ -193,65 +191,7 @@ def _loaded(
     return loaded
 
 
-def _checked_outputs(
-    paths: list[Path], instances: list[Instance], out: str | Path | None, plot: str | Path | None
-) -> Sequence[Path | None]:
-    with writing(Path(out or "")):
-        targets = _targets(paths, Path(out)) if out else [None] * len(paths)
-    if plot:
-        _require_drawable(paths, instances)
-    if first := targets[0]:
-        with writing(first):  # so that a folder which can't be written costs no solving
-            first.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=first.parent).close()
-    if plot:
-        require_new(Path(plot), (".png", ".pdf", ".svg"))
-    return targets
-
-
-def _write(target: Path, instance: Instance, solved: Solved) -> None:
-    with creating(target) as draft:
-        if target.suffix.lower() == ".csv":
-            write_routes(draft, instance, solved.routes)
-        else:
-            draft.write_text(solution_text(solved.routes, solved.cost), encoding="utf-8")
-
-
 def _checked_cost(instance: Instance, routes: Routes) -> float:
     if found := faults(instance, routes):
         raise RuntimeError(f"The routes built for {instance.name} are infeasible: {found[0]}.")
     return tour_cost(instance, routes)
-
-
-def _targets(paths: list[Path], out: Path) -> Sequence[Path | None]:
-    if out.suffix.lower() in (".sol", ".csv") and not out.is_dir():
-        if len(paths) > 1:
-            raise UsageError(f"{out} can hold one solution. For several files, --out is a folder.")
-        targets = [out]
-    elif not out.is_dir() and (out.exists() or out.suffix[1:].isalpha()):
-        raise UsageError(
-            f"{out} is a file's name. --out takes a new .sol or .csv file, or a folder."
-        )
-    else:
-        endings = ("-routes.csv" if path.suffix.lower() in _SHEETS else ".sol" for path in paths)
-        targets = [out / (path.stem + ending) for path, ending in zip(paths, endings, strict=True)]
-    sources: dict[str, Path] = {}
-    for path, target in zip(paths, targets, strict=True):
-        if target.exists() and target.resolve() == solution_beside(path).resolve():
-            raise UsageError(
-                f"{target} is {path}'s own solution, and is kept. Choose another --out."
-            )
-        if target.exists():
-            require_new(target)
-        if (name := target.name.casefold()) in sources:
-            raise UsageError(f"{sources[name]} and {path} would both be written to {target}.")
-        sources[name] = path
-    return targets
-
-
-def _require_drawable(paths: list[Path], instances: list[Instance]) -> None:
-    if len(paths) > MAX_PLOTTED:
-        raise UsageError(f"--plot draws at most {MAX_PLOTTED} files.")
-    for path, instance in zip(paths, instances, strict=True):
-        if instance.coordinates is None:
-            raise UsageError(f"{path} has no coordinates to draw. Leave out --plot.")

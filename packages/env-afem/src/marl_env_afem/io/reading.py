@@ -62,6 +62,8 @@ def read_mesh(source: Any) -> MeshFile:
     path = Path(source)
     if not path.is_file():
         raise UsageError(f"There is no file at {path}.")
+    if not path.stat().st_size:
+        raise UsageError(f"{path} can't be read as a mesh: it is empty.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise UsageError(f"{path} is too large: the limit is {MAX_FILE_BYTES // 10**6} MB.")
     try:
