@@ -198,4 +198,4 @@ class TunedSearch(PublishedSearch):
     ) -> tuple[Array, Array]:
         progress = observation.features[:, PROGRESS] + self._half_step
         settings = map(tuned_settings, progress, observation.shared["route_size"][:, 0])
-        return np.array(list(settings), np.float32), memory
+        return np.array(list(settings), np.float32).clip(-1, 1), memory

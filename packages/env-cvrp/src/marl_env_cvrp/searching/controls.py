@@ -50,13 +50,17 @@ def controls_of(settings: Array, progress: float, mean_leg: float) -> Controls:
 
 
 def tuned_settings(progress: float, route_size: float) -> Array:
-    """[SETTINGS]: values that evolution strategies found on generated instances."""
-    stage = 2 * progress - 1
+    """[SETTINGS]: values that evolution strategies found on generated instances.
+
+    Those had routes of up to 25 customers. Longer ones need a hotter start and longer strings.
+    """
+    stage, beyond = 2 * progress - 1, min(math.log(max(route_size / 25, 1)), 1.3)
+    first_temperature = 2.3 * math.exp(1.15 * beyond)
     tuned = Controls(
-        temperature=(2.3 / _COOLING[0]) ** (1 - progress) * (0.05 / _COOLING[1]) ** progress,
+        temperature=(first_temperature / _COOLING[0]) ** (1 - progress) * (0.05 / _COOLING[1]) ** progress,
         locality=0.5,
         removals=7.5 * math.exp(-0.17 * stage),
-        longest_string=7.3 * (route_size / 10) ** -0.23 * math.exp(-0.28 * stage),
+        longest_string=7.3 * (route_size / 10) ** -0.23 * math.exp(0.5 * beyond - 0.28 * stage),
         fewest_strings=1.9,
         split_stop=0.0014,
         blink=0.0025,
@@ -71,4 +75,4 @@ def tuned_settings(progress: float, route_size: float) -> Array:
     )
     shifts = np.array(tuned)
     shifts[_LOGARITHMIC] = np.log(shifts[_LOGARITHMIC] / _PUBLISHED[_LOGARITHMIC])
-    return np.asarray((shifts / _REACH).clip(-1, 1))
+    return np.asarray(shifts / _REACH)
