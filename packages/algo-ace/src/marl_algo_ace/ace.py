@@ -92,7 +92,7 @@ class Ace(Sac):
             standardised=settings.causal_standardised,
         )
         weights = causal.causal_weights(np.abs(effects) if settings.causal_absolute else effects)
-        self._networks.entropy_weights.copy_(torch.from_numpy(weights))
+        self._networks.entropy_weights.copy_(torch.from_numpy(weights).float())
         stats = {f"causal/weight_{index}": weight for index, weight in enumerate(weights.tolist())}
         stats |= {f"causal/effect_{index}": size for index, size in enumerate(effects.tolist())}
         return stats | {"causal/constant_reward": float(constant)}
