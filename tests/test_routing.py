@@ -74,7 +74,7 @@ def test_a_size_that_is_given_replaces_the_policys_range_of_sizes(tmp_path, caps
     assert sizes == {25}
     assert evaluation.inherited == {"env.generator": "varied", "env.repeats": 8}
     assert main(["eval", "pomo-cvrp", "--episodes", "1", "--set", "env.starts=2"]) == 0
-    assert "env.min_customers=15" in capsys.readouterr().out
+    assert "env.min_customers=30" in capsys.readouterr().out
 
     settings = {"env.customers": 25, "env.starts": 2, "eval.episodes": 1}
     marl_core.run(init_from="pomo-cvrp", steps=1, settings=settings, out=tmp_path, progress=False)

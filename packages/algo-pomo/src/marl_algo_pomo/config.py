@@ -14,9 +14,16 @@ class PomoSettings:
     layers: int = setting(3, "Of the encoder.", ge(0), le(64))
     heads: int = setting(4, "Of each attention.", ge(1))
     feed_forward: int = setting(128, "Width inside an encoder layer.", ge(1), le(16_384))
+    normalise: bool = setting(True, "The encoder normalises across an instance's nodes.")
+    decoder_feed_forward: int = setting(
+        0, "Width of ReLD's residual layer in the decoder. 0 leaves it out.", ge(0), le(16_384)
+    )
     logit_clip: float = setting(10.0, "Pointer scores lie within plus and minus this.", gt(0))
     distance_weight: float = setting(
         15.0, "α at the start: logits lose α × distance. 0 leaves the term out.", ge(0)
+    )
+    log_distance_weight: float = setting(
+        0.0, "β at the start: logits also lose β × log distance. 0 leaves the term out.", ge(0)
     )
     depot_features: bool = setting(True, "A customer is also told where the depot lies from it.")
     standardise: bool = setting(True, "Divide advantages by their spread within the instance.")

@@ -21,6 +21,7 @@ from marl_algo_pomo.problems import (
 
 HIDDEN = -1e4  # added to a score, it makes the probability exactly zero
 _USUAL_SIZE = 50
+_NEAREST = 1e-3  # added to a distance, so that its logarithm is finite
 
 
 class Linear(nn.Module):
@@ -49,6 +50,10 @@ class InstanceNorm(nn.Module):
         return torch.addcmul(self.bias, centred, scale)
 
 
+def _unchanged(x: Tensor, share: Tensor) -> Tensor:
+    return x
+
+
 def split_heads(x: Tensor, heads: int) -> Tensor:
     """[B, count, W] as [B, H, count, W / H]."""
     return torch.unflatten(x, 2, (heads, -1)).transpose(1, 2).contiguous()
@@ -71,7 +76,9 @@ class EncoderLayer(nn.Module):
         self.combine = Linear(width, width, generator)
         self.widen = Linear(width, settings.feed_forward, generator)
         self.narrow = Linear(settings.feed_forward, width, generator)
-        self.first_norm, self.second_norm = InstanceNorm(width), InstanceNorm(width)
+        self.first_norm, self.second_norm = (
+            InstanceNorm(width) if settings.normalise else _unchanged for _ in range(2)
+        )
 
     def forward(self, x: Tensor, hidden: Tensor, share: Tensor) -> Tensor:
         queries, keys, values = (
@@ -104,7 +111,9 @@ class AttentionModel(nn.Module):
         super().__init__()
         self._settings, width = settings, settings.width
         per_layer = width * (4 * width + 2 * settings.feed_forward)
-        count = settings.layers * per_layer + 5 * width**2
+        count = settings.layers * per_layer + width * (
+            5 * width + 2 * settings.decoder_feed_forward
+        )
         require_weights(count, "learner.width, learner.feed_forward or learner.layers")
         self.embed_depot = Linear(2, width, generator)
         self.embed_customer = Linear(6 if settings.depot_features else 3, width, generator)
@@ -117,6 +126,11 @@ class AttentionModel(nn.Module):
         self.from_vehicle = Linear(2, width, generator, bias=False)
         self.combine = Linear(width, width, generator, bias=False)
         self.distance_gain = nn.Parameter(torch.zeros(()))
+        if settings.log_distance_weight:
+            self.log_distance_gain = nn.Parameter(torch.zeros(()))
+        if settings.decoder_feed_forward:
+            self.widen = Linear(width, settings.decoder_feed_forward, generator)
+            self.narrow = Linear(settings.decoder_feed_forward, width, generator)
 
     def encode(self, nodes: Tensor) -> Encoding:
         """From [B, N, columns], where node 0 is the depot."""
@@ -155,8 +169,15 @@ class AttentionModel(nn.Module):
             table.flatten(0, 1).index_select(0, rows).view(*at.shape, -1)
             for table in (encoding.queries, encoding.distances)
         )
-        queries = split_heads(queries + self.from_vehicle(vehicle), settings.heads)
-        scores = attend(queries, encoding.keys, encoding.values, illegal) @ encoding.pointers
+        queries = queries + self.from_vehicle(vehicle)
+        seen = attend(split_heads(queries, settings.heads), encoding.keys, encoding.values, illegal)
+        if settings.decoder_feed_forward:
+            seen = seen + queries
+            seen = seen + self.narrow(self.widen(seen).relu())
+        scores = seen @ encoding.pointers
+        if settings.log_distance_weight:
+            beta = settings.log_distance_weight * self.log_distance_gain.exp()
+            illegal = torch.addcmul(illegal, (distances + _NEAREST).log(), -beta)
         alpha = settings.distance_weight * self.distance_gain.exp()
         # C tanh s is 2C σ(2s) less a constant, which no probability feels. σ is far quicker.
         return torch.addcmul(illegal, distances, -alpha).add(
