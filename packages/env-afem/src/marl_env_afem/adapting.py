@@ -152,7 +152,7 @@ def by_policy(policy: Policy, price: float, progress: float) -> Ranking:
             )
         if not (np.ptp(votes) or undecided):
             undecided.append(True)
-            log.warning("The policy prefers no element to another, so the estimator decides.")
+            log.warning("In some rounds the policy ranks no element first, so the estimator does.")
         return np.asarray(order[np.argsort(-votes[order], kind="stable")])
 
     return rank

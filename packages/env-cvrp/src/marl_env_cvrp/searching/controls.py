@@ -57,7 +57,8 @@ def tuned_settings(progress: float, route_size: float) -> Array:
     stage, beyond = 2 * progress - 1, min(math.log(max(route_size / 25, 1)), 1.3)
     first_temperature = 2.3 * math.exp(1.15 * beyond)
     tuned = Controls(
-        temperature=(first_temperature / _COOLING[0]) ** (1 - progress) * (0.05 / _COOLING[1]) ** progress,
+        temperature=(first_temperature / _COOLING[0]) ** (1 - progress)
+        * (0.05 / _COOLING[1]) ** progress,
         locality=0.5,
         removals=7.5 * math.exp(-0.17 * stage),
         longest_string=7.3 * (route_size / 10) ** -0.23 * math.exp(0.5 * beyond - 0.28 * stage),
