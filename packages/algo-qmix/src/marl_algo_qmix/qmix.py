@@ -202,15 +202,17 @@ class Iql(Saved):
         """Both are [steps, outputs]: each value's reward, and whether the value counts."""
         reward = self._reward(batch.reward)
         active = batch.observation.active.reshape(len(reward), -1)
-        own = self._reward.own(batch.reward)
-        late: Array = np.zeros_like(own)
+        apart = type(self._online.mixer) is Mixer  # then an agent's own value ends with its life
+        counts = active if apart else np.ones((len(reward), 1), bool)
+        reward = reward * counts
         if self._context.spec.late_rewards:
+            own = self._reward.own(batch.reward)
             late = losses.late_rewards(own, active, batch.lengths, self._settings.discount)
-        if type(self._online.mixer) is Mixer:  # an agent's own value ends with its life
-            return reward * active + late, active
-        if late.any():
-            reward = (own * active + late).sum(axis=1, keepdims=True)
-        return reward, np.ones((len(reward), 1), bool)
+            if apart:
+                reward = reward + late
+            elif late.any():
+                reward = (own * active + late).sum(axis=1, keepdims=True)
+        return reward, counts
 
     def _successors(self, batch: Episodes, online: Tensor, lagging: Tensor) -> Successors:
         """The utilities are of the next states: [steps, agents, actions]."""

@@ -67,9 +67,8 @@ def evaluate(
             layer["env"] = {"name": name}
     elif file:
         refuse_unasked_import(registry, file.env["name"])
-    inherited = {}
+    inherited, stated = {}, stated_env({}, settings or {})
     if file and layer["env"]["name"] == file.env["name"]:
-        stated = stated_env({}, settings or {})
         layer["env"] = inheritable(registry, file.env["name"], layer["env"], stated)
         inherited = unusual(registry, layer["env"])
     sections = {"env", "eval", *layer}
@@ -93,12 +92,9 @@ def evaluate(
     copies = min(options.copies, options.episodes)
     world = build_env(registry, env_choice, wrappers, copies)
     seeds = episode_seeds(options.seed, options.episodes, HELD_OUT)
-    if count := getattr(
-        world, "episode_count", None
-    ):  # a test set, whose episodes are seeds 0, 1, …
-        seeds = list(
-            range(min(count, options.episodes) if "episodes" in layer.get("eval", {}) else count)
-        )
+    if count := getattr(world, "episode_count", None):
+        asked = options.episodes if "episodes" in layer.get("eval", {}) else count
+        seeds = list(range(min(count, asked)))  # a test set's episodes are its first seeds
         if len(seeds) < copies:
             with closing(world):
                 copies = len(seeds)
@@ -106,7 +102,7 @@ def evaluate(
     privileged = False
     with closing(world), ExitStack() as scope:
         if file:
-            if env is None and not stated_env({}, settings or {}):
+            if env is None and not stated:
                 _say_if_files_changed(Path(source), world)
             require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
             actor = evolve(file, learner=layer["learner"]).build(registry, device, scope)

@@ -98,7 +98,7 @@ class CvrpEnv:
         self._settings = settings
         known = load_set(Path(settings.files)) if settings.files else []
         self._files, self._best_known = [one for one, _ in known], [cost for _, cost in known]
-        self._metric_names = (*METRICS, "gap") if known and all(self._best_known) else METRICS
+        metrics = (*METRICS, "gap") if known and all(self._best_known) else METRICS
         if any(self._best_known) and not all(self._best_known):
             log.warning(
                 "Only some instances in %s have a solution, so no gap is given.", settings.files
@@ -124,9 +124,9 @@ class CvrpEnv:
             shared=SHARED,
             horizon=horizon(largest, settings.regret),
             time_limit=False,
-            metrics=self._metric_names,
+            metrics=metrics,
             score="cost",
-            lower_is_better=tuple(name for name in self._metric_names if name != "regrets"),
+            lower_is_better=tuple(name for name in metrics if name != "regrets"),
         )
 
     def instance(self, seed: int) -> Instance:
@@ -174,7 +174,7 @@ class CvrpEnv:
             truncated=np.zeros_like(ended),
             metrics=self._metrics()
             if ended.any()
-            else dict.fromkeys(self._metric_names, np.zeros(len(ended))),
+            else dict.fromkeys(self.spec.metrics, np.zeros(len(ended))),
         )
 
     def _metrics(self) -> dict[str, Array]:
@@ -184,7 +184,7 @@ class CvrpEnv:
             "mean_cost": cost.mean(axis=1, where=started),
             "regrets": self._work.tours.regrets.mean(axis=1, where=started),
         }
-        if "gap" in self._metric_names:
+        if "gap" in self.spec.metrics:
             known = [
                 self._best_known[self._file_of(self._seeds[copy])] for copy in range(len(cost))
             ]

@@ -120,9 +120,7 @@ def solve(
                 f"written. {len(routes)} vehicles are enough. A longer search may find fewer."
             )
         routes = found
-    cost, unrounded = _checked_cost(instance, routes), instance.rounding == "none"
-    other = tour_cost(evolve(instance, rounding="nearest" if unrounded else "none"), routes)
-    comparable = instance.weights is None and instance.stop_names is None
+    cost = _checked_cost(instance, routes)
     return Solved(
         name=instance.name,
         policy=builder.name,
@@ -130,7 +128,7 @@ def solve(
         rounding=instance.rounding,
         policy_cost=first_cost,
         cost=cost,
-        other_cost=other if comparable and abs(other - cost) > _NOTABLE_ROUNDING * cost else None,
+        other_cost=_other_cost(instance, routes, cost),
         reference_cost=reference,
         gap=cost / reference - 1 if reference else None,
         routes=routes,
@@ -143,6 +141,14 @@ def solve(
         seconds=round(time.monotonic() - started, 3),
         out=None,
     )
+
+
+def _other_cost(instance: Instance, routes: Routes, cost: float) -> float | None:
+    if instance.weights is not None or instance.stop_names is not None:
+        return None
+    rounding: Rounding = "nearest" if instance.rounding == "none" else "none"
+    other = tour_cost(evolve(instance, rounding=rounding), routes)
+    return other if abs(other - cost) > _NOTABLE_ROUNDING * cost else None
 
 
 def _budget(seconds: float | None, iterations: int | None, seed: int, workers: int) -> Budget:
