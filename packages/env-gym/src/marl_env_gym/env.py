@@ -193,14 +193,20 @@ class PettingZooEnv(_Adapter):
 
 
 def _built(make: Callable[[], Simulator], copies: int) -> list[Simulator]:
-    """The first few show how much memory they all will take."""
+    """Those made so far show how much memory all will take.
+
+    It is judged again as they are made, since the first may fit in memory that was freed earlier.
+    """
     process = psutil.Process()
     before = process.memory_info().rss
-    simulators = [make() for _ in range(min(copies, _MEASURED_COPIES))]
-    if copies > len(simulators):
-        each = (process.memory_info().rss - before) / len(simulators)
-        require_memory(each * copies, f"Making {copies:,} simulators", "`copies` or `eval.copies`")
-    return simulators + [make() for _ in range(copies - len(simulators))]
+    simulators: list[Simulator] = []
+    for count in range(copies):
+        if count and count % _MEASURED_COPIES == 0:
+            each = (process.memory_info().rss - before) / count
+            what = f"Making {copies:,} simulators"
+            require_memory(each * copies, what, "`copies` or `eval.copies`")
+        simulators.append(make())
+    return simulators
 
 
 @cache  # a run builds the task twice, for training and for evaluation
