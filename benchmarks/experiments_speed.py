@@ -8,7 +8,7 @@ from pathlib import Path
 import tomli_w
 from timing import COMMAND, output_of
 
-import marl_core
+from marl_core.toolkit import overridden, read_toml
 
 SWEEP = """
 steps = 60_000
@@ -30,8 +30,8 @@ def many_runs(source: Path, folder: Path) -> None:
     for index in range(500):
         run = folder / str(index)
         run.mkdir(parents=True)
-        config = marl_core.read_toml(source / "config.toml") | {"seed": index % 10}
-        config = marl_core.overridden(config, {"learner.epochs": 1 + index // 10})
+        config = read_toml(source / "config.toml") | {"seed": index % 10}
+        config = overridden(config, {"learner.epochs": 1 + index // 10})
         (run / "config.toml").write_text(tomli_w.dumps(config))
         for name in ("run.json", "metrics.jsonl"):
             shutil.copy(source / name, run)

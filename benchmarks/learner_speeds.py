@@ -8,7 +8,8 @@ import numpy as np
 from env_speeds import spread_rate
 from timing import Contest, Duel, Training, peer_rate
 
-from marl_core import Context, as_transition, make_env, random_actions, structure
+from marl_core import Context, as_transition, make_env, random_actions
+from marl_core.toolkit import structure
 
 _TARGETS = {"sampled": "qsim-sampled", "neighbourhood": "qsim-neighbourhood"}
 

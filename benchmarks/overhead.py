@@ -15,7 +15,7 @@ from unittest.mock import patch
 from timing import apart
 
 import marl_core
-from marl_core import loop
+from marl_core.runtime import loop
 
 RUNS: dict[str, dict[str, Any]] = {
     "ace": {"env.name": "gym:Pendulum-v1", "steps": 3_000},

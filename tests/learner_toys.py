@@ -1,6 +1,6 @@
 """A small task for any learner."""
 
-from marl_core.needs import needs_of
+from marl_core.contracts.needs import needs_of
 from marl_core.testing import ToyEnv, toys_for
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import marl_core
-from marl_core.discovery import Registry
-from marl_core.needs import needs_of
+from marl_core.contracts.needs import needs_of
+from marl_core.plugins.registry import Registry
 from marl_core.testing import DelayedToyEnv, findings
 from marl_core.testing.delayed_toy import action_value
 

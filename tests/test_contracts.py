@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from marl_core.discovery import Registry
+from marl_core.plugins.registry import Registry
 from marl_core.testing import findings
 from marl_core.testing.suite import CHECKS
 

@@ -6,7 +6,7 @@ from learner_toys import last_toy
 from second_device import DEVICE, second_device
 
 import marl_core
-from marl_core.discovery import Registry
+from marl_core.plugins.registry import Registry
 
 CASES = [
     pytest.param(component, settings, id=component.name)

@@ -10,11 +10,11 @@ from core_samples import outcome
 from learner_toys import last_toy
 
 import marl_core
-from marl_core.discovery import Registry
+from marl_core.plugins.registry import Registry
 
 # Each child is forked from one clean process, which has spent the seconds that torch takes to load.
 CHILDREN = multiprocessing.get_context("forkserver")
-CHILDREN.set_forkserver_preload(["torch", "marl_core.training", "marl_core.testing"])
+CHILDREN.set_forkserver_preload(["torch", "marl_core.runtime.run", "marl_core.testing"])
 
 
 def logged_past(folder, step):

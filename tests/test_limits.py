@@ -3,7 +3,8 @@
 import pytest
 
 import marl_core
-from marl_core import UsageError, memory
+from marl_core import UsageError
+from marl_core.toolkit import memory
 
 MESHES = {"env.reference_refinements": 1}
 

@@ -10,7 +10,7 @@ from core_samples import outcome
 
 import marl_core
 from marl_core.cli import main
-from marl_core.discovery import Registry
+from marl_core.plugins.registry import Registry
 from marl_env_afem import pareto, refine_file, triangulate
 from marl_env_afem.io.reading import read_mesh
 from marl_env_afem.mesh.refinement import refine_uniformly

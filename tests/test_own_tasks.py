@@ -16,7 +16,7 @@ from gymnasium import spaces
 import marl_core
 from marl_algo_common import export
 from marl_core.cli import main
-from marl_core.discovery import Registry
+from marl_core.plugins.registry import Registry
 
 
 def train(out, env, learner, steps, **more):

@@ -9,7 +9,7 @@ from core_samples import outcome
 
 import marl_core
 from marl_core.cli import main
-from marl_core.discovery import Registry
+from marl_core.plugins.registry import Registry
 from marl_env_cvrp import read_instance, solve_files
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "depot.vrp"

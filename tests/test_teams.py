@@ -5,6 +5,7 @@ import pytest
 import marl_core
 from marl_core import UsageError
 from marl_core.testing import ToyEnv, check
+from marl_core.toolkit import overridden, plan
 
 
 def last_line(folder):
@@ -62,8 +63,8 @@ def test_changing_between_qmix_and_qsim_changes_the_target(tmp_path, learner, ta
 
 def test_a_targets_name_and_settings_can_be_given_apart():
     settings = {"learner.target.similarity": "cosine", "learner.target": "qsim-sampled"}
-    layer = marl_core.overridden({"env": {"name": "battle"}, "learner": {"name": "vdn"}}, settings)
-    assert marl_core.plan(layer).config["learner"]["target"]["similarity"] == "cosine"
+    layer = overridden({"env": {"name": "battle"}, "learner": {"name": "vdn"}}, settings)
+    assert plan(layer).config["learner"]["target"]["similarity"] == "cosine"
 
 
 def test_the_maddpg_family_fits_continuous_pettingzoo_tasks(tmp_path):

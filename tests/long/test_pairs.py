@@ -4,7 +4,7 @@ import pytest
 from core_samples import outcome
 
 import marl_core
-from marl_core.discovery import Registry
+from marl_core.plugins.registry import Registry
 
 REGISTRY, PAIRS = Registry(), marl_core.matrix()
 HALF = 80

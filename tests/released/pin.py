@@ -23,8 +23,9 @@ import tomli_w
 
 import marl_core
 import marl_experiments
-from marl_core.discovery import Registry
-from marl_core.trainer import Trainer
+from marl_core.plugins.registry import Registry
+from marl_core.runtime.trainer import Trainer
+from marl_core.toolkit import merged, overridden, read_config
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "packages/env-gym/tests"))
@@ -33,7 +34,7 @@ PENDULUM = {"name": "gym:Pendulum-v1", "max_episode_steps": 12}
 CARTPOLE = {"name": "gym:CartPole-v1", "max_episode_steps": 12}
 MASKED = {"name": "gym:small_tasks:Masked-v0", "max_episode_steps": 7}
 SPREAD = {"name": "pettingzoo:mpe2.simple_spread_v4", "kwargs": {"N": 2, "max_cycles": 6}}
-STEERED = marl_core.merged(SPREAD, {"kwargs": {"continuous_actions": True}})
+STEERED = merged(SPREAD, {"kwargs": {"continuous_actions": True}})
 PAID_LATE = {"name": "pettingzoo:small_teams", "kwargs": {"kind": "paid-late"}}
 AFEM = {"name": "afem", "reference_refinements": 2, "horizon": 2, "pool": 2, "cache": False}
 WIRELESS = {"name": "wireless", "horizon": 7, "subcarriers": 8}
@@ -85,7 +86,7 @@ def config_of(learner, env, more):
         "env": env,
         "learner": small | {"name": learner},
     }
-    return marl_core.overridden(config, more)
+    return overridden(config, more)
 
 
 def interrupted(config, out):
@@ -126,7 +127,7 @@ def half_finished_sweep():
     table = config_of("ppo", BATTLE, {"sweep": {"seed": [0, 1, 2], "learner.epochs": [1, 2]}})
     Path("sweep.toml").write_text(tomli_w.dumps(table))
     *_, stopped, second, third = marl_experiments.sweep("sweep.toml", "sweep", reports=False).runs
-    config = marl_core.read_config(stopped.folder / "config.toml")
+    config = read_config(stopped.folder / "config.toml")
     for run in (stopped, second, third):
         shutil.rmtree(run.folder)
     interrupted(config, stopped.folder)

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from marl_algo_asmr import PrioritisedReplay
 from marl_algo_asmr.priorities import PriorityTree
-from marl_core import Context, archive, as_transition, make_env, random_actions
+from marl_core import Context, as_transition, make_env, random_actions
+from marl_core.storage import archive
 from marl_core.testing import ToyEnv
 
 FORM = {"actions": "discrete", "edges": True}

@@ -6,8 +6,9 @@ import torch
 import marl_core
 from marl_algo_qmix import EpisodeReplay, Iql, Qmix, Vdn
 from marl_algo_qmix.tables import unrolling
-from marl_core import Context, UsageError, as_transition, make_env, structure
+from marl_core import Context, UsageError, as_transition, make_env
 from marl_core.testing import ToyEnv
+from marl_core.toolkit import read_toml, structure
 
 TOY = {"agents": 3, "actions": "discrete"}
 
@@ -151,7 +152,7 @@ def test_the_buffer_holds_no_padding_and_keeps_within_both_limits():
 def test_a_target_is_chosen_by_name_and_written_out(tmp_path):
     config = {"env": TOY, "learner": {"name": "qmix", "target": "greedy"}, "steps": 1}
     marl_core.run(config, env=ToyEnv, out=tmp_path, progress=False)
-    assert marl_core.read_toml(tmp_path / "config.toml")["learner"]["target"] == {"name": "greedy"}
+    assert read_toml(tmp_path / "config.toml")["learner"]["target"] == {"name": "greedy"}
     with pytest.raises(UsageError, match="Did you mean 'greedy'"):
         marl_core.run(config, env=ToyEnv, settings={"learner.target": "gredy"})
 

@@ -7,9 +7,10 @@ import attrs
 import numpy as np
 
 import marl_core
-from marl_core import Episodes, Needs, Rollouts, Transitions, select_copy, setting, stack_copies
-from marl_core.tables import rows_of
+from marl_core import Episodes, Needs, Rollouts, Transitions, setting
+from marl_core.contracts.tables import rows_of
 from marl_core.testing import ToyEnv
+from marl_core.toolkit import select_copy, stack_copies
 
 
 class LinearPolicy:

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from marl_core import UsageError, archive
+from marl_core import UsageError
+from marl_core.storage import archive
+from marl_core.toolkit import creating
 
 STATE = {
     "strided": np.arange(12.0).reshape(3, 4).T[::2],
@@ -75,7 +77,7 @@ def test_a_state_of_very_many_arrays_keeps_a_small_header(path):
 
 def test_of_two_writers_of_a_new_file_the_slower_is_refused(tmp_path):
     def write(text, meanwhile=lambda: None):
-        with archive.creating(tmp_path / "out") as draft:
+        with creating(tmp_path / "out") as draft:
             draft.write_text(text)
             meanwhile()
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 from core_samples import Reinforce, contents, outcome, resume, train
 
-from marl_core import UsageError, claims, read_run
+from marl_core import UsageError, read_run
+from marl_core.storage import locks
 
 
 def moving(action):
@@ -24,7 +25,7 @@ def moving(action):
 @pytest.mark.parametrize("followed", [True, False])
 def test_a_renamed_run_leaves_alone_the_run_that_took_its_name(tmp_path, monkeypatch, followed):
     if not followed:
-        monkeypatch.setattr(claims, "_DESCRIPTORS", tmp_path / "absent")
+        monkeypatch.setattr(locks, "_DESCRIPTORS", tmp_path / "absent")
     name, moved, second = tmp_path / "run", tmp_path / "moved", {}
 
     def rename_and_reuse():

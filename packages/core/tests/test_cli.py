@@ -7,7 +7,7 @@ import pytest
 from core_samples import outcome
 from rich.console import Console
 
-from marl_core import progress
+from marl_core.runtime import progress_bar
 from marl_core.testing import ToyEnv
 
 RUN = ["run", "--env", "toy", "--learner", "reinforce", "--steps", "60"]
@@ -44,7 +44,7 @@ def test_the_closing_summary_gives_commands_that_work(cli):
 def test_a_terminal_gets_a_live_bar(cli, monkeypatch):
     screen = io.StringIO()
     monkeypatch.setattr(
-        progress,
+        progress_bar,
         "stderr",
         Console(file=screen, force_terminal=True, force_interactive=True, width=100, _environ={}),
     )

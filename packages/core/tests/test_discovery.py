@@ -9,6 +9,7 @@ from core_samples import CLASSES, metrics, outcome, train
 
 import marl_core
 from marl_core import UsageError
+from marl_core.toolkit import list_charts
 
 OFFERS = """
     @hookimpl
@@ -127,7 +128,7 @@ def test_hooks_that_exit_or_give_nonsense_are_dropped(install, tmp_path, caplog)
     install("quitter", "@hookimpl\ndef marl_metrics(): raise SystemExit(0)")
     install("wordy", "@hookimpl\ndef marl_charts(): return 'A title'")
     assert train(tmp_path / "run").status == "finished"
-    assert all(isinstance(chart, marl_core.Chart) for chart in marl_core.list_charts())
+    assert all(isinstance(chart, marl_core.Chart) for chart in list_charts())
     assert [message.split()[2] for message in caplog.messages] == ["quitter", "wordy"]
 
 

@@ -20,6 +20,7 @@ from core_samples import (
 
 import marl_core
 from marl_core import Interrupted, UsageError
+from marl_core.toolkit import claimed
 
 RUN = {
     "steps": 12,
@@ -193,7 +194,7 @@ def test_resuming_a_finished_run_only_mends_its_policies(tmp_path):
 
 def test_a_second_process_is_kept_out(tmp_path):
     train(tmp_path)
-    with marl_core.claimed(tmp_path), pytest.raises(UsageError, match="Another process"):
+    with claimed(tmp_path), pytest.raises(UsageError, match="Another process"):
         resume(tmp_path)
 
 

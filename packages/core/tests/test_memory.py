@@ -4,7 +4,8 @@ import psutil
 import pytest
 from core_samples import Reinforce, train
 
-from marl_core import UsageError, memory, require_memory
+from marl_core import UsageError, require_memory
+from marl_core.toolkit import memory
 
 
 @pytest.mark.parametrize(

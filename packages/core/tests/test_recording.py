@@ -3,7 +3,8 @@ import pytest
 from PIL import Image
 
 import marl_core
-from marl_core import CannotDrawError, UsageError, recording
+from marl_core import CannotDrawError, UsageError
+from marl_core.runtime import recording
 from marl_core.testing import ToyEnv
 
 

@@ -4,8 +4,8 @@ import tomllib
 import pytest
 
 import marl_core
-from marl_core.templates.env import MyEnv
-from marl_core.templates.learner import MyLearner
+from marl_core.cli.templates.env import MyEnv
+from marl_core.cli.templates.learner import MyLearner
 from marl_core.testing import check
 
 

@@ -4,8 +4,8 @@ import attrs
 import pytest
 
 from marl_core import UsageError, setting
-from marl_core.layers import overridden, parse_overrides, read_toml
-from marl_core.settings import structure, unstructure
+from marl_core.plugins.settings import unstructure
+from marl_core.toolkit import overridden, parse_overrides, read_toml, structure
 
 
 @attrs.frozen

@@ -11,11 +11,10 @@ from marl_core import (
     check_actions,
     make_env,
     random_actions,
-    select_copy,
-    stack_copies,
     team_table,
 )
 from marl_core.testing import ToyEnv
+from marl_core.toolkit import select_copy, stack_copies
 
 
 def test_a_team_table_shares_its_arrays():

@@ -23,8 +23,8 @@ from gymnasium.spaces import Discrete
 
 import marl_core
 from marl_core import Needs, NonFiniteError, UsageError
-from marl_core.evaluation import play
-from marl_core.seeds import VALIDATION, episode_seeds
+from marl_core.contracts.seeds import VALIDATION, episode_seeds
+from marl_core.runtime.episodes import play
 from marl_core.testing import ToyEnv
 
 

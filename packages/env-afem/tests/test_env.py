@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from afem_samples import SMALL
 
-from marl_core import TRAINING_SEEDS, Context, make_env
+from marl_core import Context, make_env
+from marl_core.toolkit import TRAINING_SEEDS
 from marl_env_afem.pde.families import FAMILIES
 from marl_env_afem.shapers import ShaperSettings, SpatialMax
 

@@ -27,7 +27,6 @@ from marl_core import (
     Array,
     Buffer,
     Context,
-    Means,
     Needs,
     Observation,
     Policy,
@@ -38,6 +37,7 @@ from marl_core import (
     UsageError,
     random_actions,
 )
+from marl_core.toolkit import Means
 
 log = logging.getLogger(__name__)
 

@@ -30,7 +30,6 @@ from marl_core import (
     Array,
     Buffer,
     Context,
-    Means,
     Needs,
     Observation,
     Policy,
@@ -39,8 +38,8 @@ from marl_core import (
     Transition,
     Transitions,
     UsageError,
-    take_copies,
 )
+from marl_core.toolkit import Means, take_copies
 
 
 class QModel(Actor):

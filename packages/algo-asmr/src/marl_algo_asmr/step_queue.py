@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from marl_core import Array, Observation, State, Transition, ranges
+from marl_core import Array, Observation, State, Transition
+from marl_core.toolkit import ranges
 
 Columns = dict[str, Array]
 

@@ -18,17 +18,8 @@ from marl_algo_common import (
     require_update,
     restore_module,
 )
-from marl_core import (
-    Array,
-    Buffer,
-    Context,
-    Means,
-    Policy,
-    Stats,
-    Transition,
-    Transitions,
-    UsageError,
-)
+from marl_core import Array, Buffer, Context, Policy, Stats, Transition, Transitions, UsageError
+from marl_core.toolkit import Means
 
 M = TypeVar("M", bound=Scaled)
 _SCALING_SAMPLE = 4_000

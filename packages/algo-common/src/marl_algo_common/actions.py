@@ -3,7 +3,8 @@
 import numpy as np
 from gymnasium.spaces import Box
 
-from marl_core import Array, EnvSpec, bounded_dimensions
+from marl_core import Array, EnvSpec
+from marl_core.toolkit import bounded_dimensions
 
 
 class ActionScale:

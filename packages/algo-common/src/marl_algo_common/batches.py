@@ -6,7 +6,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from marl_core import Array, Observation, State, Transition, stack_copies, take_copies
+from marl_core import Array, Observation, State, Transition
+from marl_core.toolkit import stack_copies, take_copies
 
 PIECE_ROWS = 8_192
 

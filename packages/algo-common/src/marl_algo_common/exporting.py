@@ -16,7 +16,8 @@ from torch import Tensor, nn
 import marl_core
 from marl_algo_common.actions import ActionScale
 from marl_algo_common.masks import masked
-from marl_core import EnvSpec, Json, UsageError, creating, missing_extra, print_json, require_new
+from marl_core import EnvSpec, UsageError
+from marl_core.toolkit import Json, creating, missing_extra, print_json, require_new
 
 
 class _Acting(nn.Module):
@@ -56,7 +57,7 @@ class _Acting(nn.Module):
         return self._task_action((centre + radius * output).clamp(low, high)), *kept
 
     def _task_action(self, action: Tensor) -> Tensor:
-        """`marl_core.task_actions` in torch, for [batch, ...] or a team's [batch, agents, ...]."""
+        """`task_actions` in torch, for [batch, ...] or a team's [batch, agents, ...]."""
         if not self._map:
             return action
         values, *line = self._map

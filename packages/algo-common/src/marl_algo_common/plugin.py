@@ -39,7 +39,7 @@ def marl_evaluation(
     make_shapers: Callable[[int], Sequence[RewardShaper]],
 ) -> Stats | None:
     from marl_algo_common.overestimation import EPISODES, Predicting, measure
-    from marl_core import closing
+    from marl_core.toolkit import closing
 
     if not isinstance(policy, Predicting):
         return None

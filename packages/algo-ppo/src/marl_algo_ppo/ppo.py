@@ -31,7 +31,6 @@ from marl_core import (
     Buffer,
     Context,
     EnvSpec,
-    Means,
     Needs,
     Observation,
     Policy,
@@ -41,6 +40,7 @@ from marl_core import (
     Transition,
     UsageError,
 )
+from marl_core.toolkit import Means
 
 _MEASURES = ("loss/policy", "loss/value", "ppo/entropy", "ppo/kl")
 _ROLLOUT_COPIES = 4  # each table is held as two observations, in steps and then joined

@@ -34,7 +34,6 @@ from marl_core import (
     Context,
     EnvSpec,
     Episodes,
-    Means,
     Needs,
     Observation,
     Policy,
@@ -43,6 +42,7 @@ from marl_core import (
     Transition,
     UsageError,
 )
+from marl_core.toolkit import Means
 
 log = logging.getLogger(__name__)
 

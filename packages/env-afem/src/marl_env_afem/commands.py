@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import attrs
 from cyclopts import App, Parameter
 
-from marl_core import (
+from marl_core.toolkit import (
     Count,
     Json,
     Overrides,

@@ -10,7 +10,6 @@ from attrs.validators import deep_iterable, ge, gt, le
 from gymnasium.spaces import Box, Discrete
 
 from marl_core import (
-    TRAINING_SEEDS,
     Array,
     EnvSpec,
     Observation,
@@ -20,8 +19,8 @@ from marl_core import (
     check_actions,
     require_memory,
     setting,
-    stack_copies,
 )
+from marl_core.toolkit import TRAINING_SEEDS, stack_copies
 from marl_env_afem.episode import Episode
 from marl_env_afem.error.indicators import Indicators
 from marl_env_afem.error.reference import Reference

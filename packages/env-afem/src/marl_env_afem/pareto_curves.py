@@ -9,6 +9,7 @@ from attrs import frozen
 
 import marl_core
 from marl_core import Array, UsageError
+from marl_core.toolkit import read_policy
 
 Metric = Literal["squared", "mean", "max", "energy"]
 
@@ -80,7 +81,7 @@ def pareto(
 
     Problems are those of the runs, changed by any dotted `settings` such as "env.pde".
     """
-    files = {str(run): marl_core.read_policy(run) for run in runs}
+    files = {str(run): read_policy(run) for run in runs}
     trained = {name: file.env | file.eval_env for name, file in files.items()}
     for name, table in trained.items():
         if "price_range" not in table:

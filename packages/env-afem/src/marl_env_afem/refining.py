@@ -11,7 +11,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 import marl_core
-from marl_core import UsageError, creating, require_new
+from marl_core import UsageError
+from marl_core.toolkit import creating, read_policy, require_new
 from marl_env_afem.adapting import Adapted, Freedom, Ranking, adapt, by_estimator, by_policy
 from marl_env_afem.error.indicators import Indicators
 from marl_env_afem.error.peaks import Peak, peaks
@@ -244,7 +245,7 @@ def _described(file: MeshFile, patch: Patch) -> Curved:
 def _ranking(policy: str | Path | None, problem: Problem, scope: ExitStack) -> Ranking:
     if policy is None or policy == HEURISTIC:
         return by_estimator
-    stored = marl_core.read_policy(policy)
+    stored = read_policy(policy)
     env, indicators = stored.env, Indicators(problem.solution(problem.mesh))
     if env.get("features") != "improved":
         raise UsageError(f"'{policy}' was not trained on meshes with the improved features.")

@@ -7,7 +7,8 @@ import numpy as np
 from attrs import field, frozen
 from attrs.validators import ge, gt, le, max_len, min_len
 
-from marl_core import Array, UsageError, read_toml, structure, suggestion
+from marl_core import Array, UsageError
+from marl_core.toolkit import read_toml, structure, suggestion
 
 MAPS = Path(__file__).with_name("maps")
 SIDE = 32.0  # of the square that every field lies in

@@ -8,6 +8,7 @@ from attrs import frozen
 
 import marl_core
 from marl_core import Array, Context, NoSettings, Policy, UsageError
+from marl_core.toolkit import read_policy
 from marl_env_cvrp.construction import SHARED, Construction
 from marl_env_cvrp.env import CvrpEnv, CvrpSettings
 from marl_env_cvrp.heuristics import NearestNeighbour
@@ -52,7 +53,7 @@ class Builder:
         if source == NEAREST:
             spec = CvrpEnv(CvrpSettings(), 1).spec
             return cls(NEAREST, NearestNeighbour(NoSettings(), Context(spec=spec)))
-        file = marl_core.read_policy(source)
+        file = read_policy(source)
         if dict(file.env_spec.shared) != SHARED:
             raise UsageError(f"{source} was trained on '{file.env['name']}', and not for routing.")
         return cls(

@@ -10,7 +10,7 @@ from typing import Annotated
 import attrs
 from cyclopts import App, Parameter
 
-from marl_core import Count, Json, print_json, whole
+from marl_core.toolkit import Count, Json, print_json, whole
 from marl_env_cvrp.instances import Rounding
 from marl_env_cvrp.solution_files import cost_text, solution_text
 from marl_env_cvrp.solving import Solved, solve_files

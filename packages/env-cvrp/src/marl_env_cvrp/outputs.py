@@ -4,7 +4,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from marl_core import UsageError, creating, require_new, writing
+from marl_core import UsageError
+from marl_core.toolkit import creating, require_new, writing
 from marl_env_cvrp.instances import Instance, Routes
 from marl_env_cvrp.loading import solution_beside
 from marl_env_cvrp.sheets import SHEET_ENDINGS

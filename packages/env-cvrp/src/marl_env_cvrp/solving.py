@@ -9,7 +9,8 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from marl_core import UsageError, creating
+from marl_core import UsageError
+from marl_core.toolkit import creating
 from marl_env_cvrp.builders import SAVINGS, Builder, default_policy, suits_shipped
 from marl_env_cvrp.checking import faults, tour_cost
 from marl_env_cvrp.instances import Instance, Rounding, Routes

@@ -6,7 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from marl_core import TRAINING_SEEDS, Array, Drawable, Observation
+from marl_core import Array, Drawable, Observation
+from marl_core.toolkit import TRAINING_SEEDS
 from marl_env_gym.exporting import OnIllegal, Referee, final_metrics, fixed_team
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from marl_core import TRAINING_SEEDS, Array, Drawable, Observation, missing_extra
+from marl_core import Array, Drawable, Observation
+from marl_core.toolkit import TRAINING_SEEDS, missing_extra
 from marl_env_gym.exporting import OnIllegal, Referee, final_metrics, fixed_team
 from marl_env_gym.tasks import PACKAGE
 

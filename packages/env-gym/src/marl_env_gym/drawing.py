@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from marl_core import Array, CannotDrawError, missing_extra
+from marl_core import Array, CannotDrawError
+from marl_core.toolkit import missing_extra
 from marl_env_gym.display import without_missing_devices
 from marl_env_gym.simulator import Simulator
 from marl_env_gym.tasks import PACKAGE

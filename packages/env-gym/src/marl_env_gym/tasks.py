@@ -8,7 +8,8 @@ from typing import Any, cast
 
 import gymnasium
 
-from marl_core import UsageError, missing_extra, suggestion
+from marl_core import UsageError
+from marl_core.toolkit import missing_extra, suggestion
 from marl_env_gym.own_modules import import_own
 
 PACKAGE = "marl-env-gym"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from cyclopts import App
 
-from marl_core import Count, Json, Overrides, UsageError, parse_overrides, print_json, whole
+from marl_core import UsageError
+from marl_core.toolkit import Count, Json, Overrides, parse_overrides, print_json, whole
 from marl_env_wireless.scenarios import BudgetName
 
 if find_spec("marl_experiments") is None:

@@ -5,7 +5,6 @@ from attrs import frozen
 from attrs.validators import ge, le
 
 from marl_core import (
-    TRAINING_SEEDS,
     Array,
     Context,
     Env,
@@ -16,6 +15,7 @@ from marl_core import (
     UsageError,
     setting,
 )
+from marl_core.toolkit import TRAINING_SEEDS
 from marl_env_wireless import allocation, channel, quality
 from marl_env_wireless.channel import Conditions
 from marl_env_wireless.env import SIGNALS, WirelessEnv

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from marl_core import replacing
+from marl_core.toolkit import replacing
 from marl_env_wireless.panels import Panel, Points
 from marl_env_wireless.scenarios import CONSTANT, HEURISTICS, LEARNERS, ORACLE, UNORDERED
 from marl_experiments import COLOURS, styled

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from attrs import frozen
 
-import marl_core
+from marl_core.toolkit import read_config
 from marl_env_wireless.config import WirelessSettings
 
 Settings = dict[str, Any]
@@ -130,7 +130,7 @@ def sweep_table(budget: Budget, overrides: Mapping[str, Any], usual: WirelessSet
 
 
 def _published(variant: Settings) -> Settings:
-    paper = marl_core.read_config("comaddpg-paper")
+    paper = read_config("comaddpg-paper")
     learner = {key: value for key, value in paper["learner"].items() if key != "name"}
     if variant["preset"] == _DQN:
         own = {"hidden": learner["actor_hidden"], "learning_rate": learner["critic_rate"]}

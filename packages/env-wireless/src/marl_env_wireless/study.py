@@ -8,7 +8,8 @@ import numpy as np
 from attrs import evolve, frozen
 
 import marl_core
-from marl_core import UsageError, overridden, structure, writing
+from marl_core import UsageError
+from marl_core.toolkit import overridden, structure, writing
 from marl_env_wireless import plots, scenarios
 from marl_env_wireless.config import WirelessSettings
 from marl_env_wireless.env import METRICS

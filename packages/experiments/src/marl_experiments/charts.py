@@ -5,7 +5,8 @@ from fnmatch import fnmatchcase
 
 from attrs import frozen
 
-from marl_core import Chart, list_charts
+from marl_core import Chart
+from marl_core.toolkit import list_charts
 from marl_experiments.curves import Curve, curve_of
 from marl_experiments.figures import COLOURS, curves_svg
 from marl_experiments.runs import Run

@@ -9,7 +9,8 @@ from attrs import frozen
 from cyclopts import Parameter
 
 import marl_experiments
-from marl_core import Count, Json, UsageError, print_json, require_new, structure, whole
+from marl_core import UsageError
+from marl_core.toolkit import Count, Json, print_json, require_new, structure, whole
 from marl_experiments import tables
 from marl_experiments.keys import text
 from marl_experiments.runs import Run

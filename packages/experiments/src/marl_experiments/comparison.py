@@ -11,7 +11,8 @@ import attrs
 import numpy as np
 from attrs import frozen
 
-from marl_core import Array, UsageError, list_charts, suggestion
+from marl_core import Array, UsageError
+from marl_core.toolkit import list_charts, suggestion
 from marl_experiments import caveats, statistics
 from marl_experiments.curves import Curve, curve_of
 from marl_experiments.finals import final_value

@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from marl_core import UsageError, creating
+from marl_core import UsageError
+from marl_core.toolkit import creating
 from marl_experiments.comparison import Comparison, Table
 from marl_experiments.curves import Curve
 

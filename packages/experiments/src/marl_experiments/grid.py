@@ -11,8 +11,8 @@ from typing import Any
 
 from attrs import frozen
 
-import marl_core
-from marl_core import UsageError, overridden
+from marl_core import UsageError
+from marl_core.toolkit import Plan, names_env, overridden, plan, read_config, read_policy
 from marl_experiments.keys import Flat, identity, text
 
 MAX_RUNS = 10_000
@@ -31,7 +31,7 @@ class Point:
 
 def expand(source: str | Path | Mapping[str, Any], *, here: bool = True) -> list[Point]:
     """Each variant at each combination of the lists. Unless it runs `here`, no device is tried."""
-    base = marl_core.read_config(source if isinstance(source, Mapping) else Path(source))
+    base = read_config(source if isinstance(source, Mapping) else Path(source))
     axes, variants = _axes(base.pop("sweep", {})), _variants(base.pop("variants", {}))
     if not axes and None in variants:
         raise UsageError("There is nothing to sweep. Add a table such as [sweep] seed = [0, 1, 2].")
@@ -100,12 +100,12 @@ class _Planner:
     """Builds a configuration once, however many seeds it has."""
 
     def __init__(self, here: bool) -> None:
-        self._here, self._preset = here, cache(marl_core.read_config)
-        self._plans: dict[str, marl_core.Plan] = {}
+        self._here, self._preset = here, cache(read_config)
+        self._plans: dict[str, Plan] = {}
 
     def point(self, name: str, variant: str | None, layers: list[Mapping[str, Any]]) -> Point:
         presets = [text(layer["preset"]) for layer in layers if "preset" in layer]
-        env_named = any(map(marl_core.names_env, layers))
+        env_named = any(map(names_env, layers))
         config = self._preset(presets[-1], env_named=env_named) if presets else {}
         for layer in layers:
             config = overridden(config, {k: v for k, v in layer.items() if k != "preset"})
@@ -113,18 +113,18 @@ class _Planner:
         key, seed, device = identity(config | {"seed": 0}), config.get("seed"), config.get("device")
         elsewhere = not self._here and re.fullmatch(r"cuda(:\d+)?", str(device))
         if key not in self._plans or not (type(seed) is int and seed >= 0):
-            self._plans[key] = marl_core.plan(config | ({"device": "cpu"} if elsewhere else {}))
+            self._plans[key] = plan(config | ({"device": "cpu"} if elsewhere else {}))
             seed = self._plans[key].config["seed"]
-        plan = self._plans[key]
-        resolved = plan.config | {"seed": seed} | ({"device": device} if elsewhere else {})
+        planned = self._plans[key]
+        resolved = planned.config | {"seed": seed} | ({"device": device} if elsewhere else {})
         initial = policy_digest(config["init_from"]) if "init_from" in config else None
-        inputs = {"init_from": initial, FILE_DIGESTS: plan.file_digests}
+        inputs = {"init_from": initial, FILE_DIGESTS: planned.file_digests}
         return Point(name=name, variant=variant, config=config, resolved=resolved, inputs=inputs)
 
 
 def policy_digest(source: str | Path) -> str:
     digest = hashlib.sha256()
-    pending: list[Any] = [marl_core.read_policy(source).policy]
+    pending: list[Any] = [read_policy(source).policy]
     while pending:
         node = pending.pop()
         if isinstance(node, dict | list):

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 from attrs import evolve, frozen
 
-from marl_core import UsageError, suggestion
+from marl_core import UsageError
+from marl_core.toolkit import suggestion
 from marl_experiments.keys import Flat, differing, identity, text
 from marl_experiments.runs import Run
 

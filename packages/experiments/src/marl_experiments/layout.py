@@ -6,7 +6,8 @@ from typing import Any
 
 from attrs import frozen
 
-from marl_core import UsageError, replacing
+from marl_core import UsageError
+from marl_core.toolkit import replacing
 
 MANIFEST = "sweep.json"
 FORMAT = 1

@@ -11,7 +11,8 @@ from typing import Any
 
 import jinja2
 
-from marl_core import UsageError, creating, replacing, require_new
+from marl_core import UsageError
+from marl_core.toolkit import creating, replacing, require_new
 from marl_experiments import charts, tables
 from marl_experiments.comparison import Table, compare_runs
 from marl_experiments.figures import COLOURS, colours_of

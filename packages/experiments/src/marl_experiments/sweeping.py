@@ -10,7 +10,8 @@ from typing import Any
 from attrs import frozen
 
 import marl_experiments
-from marl_core import Stopped, UsageError, claimed, writing
+from marl_core import UsageError
+from marl_core.toolkit import Stopped, claimed, writing
 from marl_experiments import grid, layout, pool
 from marl_experiments.keys import differing, flatten, text
 from marl_experiments.layout import Slot

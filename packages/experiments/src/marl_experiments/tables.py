@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from marl_core import creating, replacing
+from marl_core.toolkit import creating, replacing
 from marl_experiments import caveats
 from marl_experiments.comparison import Comparison, Pair, Table
 from marl_experiments.keys import text

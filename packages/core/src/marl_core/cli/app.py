@@ -11,9 +11,9 @@ from importlib import metadata
 import cyclopts
 
 from marl_core.cli import commands, streams
-from marl_core.discovery import Registry
-from marl_core.errors import Stopped, UsageError
-from marl_core.terminal import stderr
+from marl_core.contracts.errors import Stopped, UsageError
+from marl_core.plugins.registry import Registry
+from marl_core.runtime.terminal import stderr
 
 USAGE_ERROR = 2
 

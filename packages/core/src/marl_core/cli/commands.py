@@ -10,9 +10,10 @@ from cyclopts import Parameter
 
 import marl_core
 from marl_core.cli import output
-from marl_core.layers import parse_overrides, parse_value
-from marl_core.options import Json, Overrides, print_json
-from marl_core.terminal import stdout
+from marl_core.cli.options import Json, Overrides, print_json
+from marl_core.config.merge import parse_overrides, parse_value
+from marl_core.runtime.terminal import stdout
+from marl_core.storage.run_folder import summary_of
 
 # Numbers arrive as text and are checked with the other settings: cyclopts would round 2.7.
 Whole = Annotated[str | None, Parameter(metavar="N", allow_leading_hyphen=True)]
@@ -215,7 +216,7 @@ def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
     except marl_core.Interrupted as stop:
         result, status = stop.result, 128 + stop.signal_number
     if json:
-        print_json({"folder": str(result.folder), **result.to_summary()})
+        print_json({"folder": str(result.folder), **summary_of(result)})
     else:
         output.show_result(result)
     return status

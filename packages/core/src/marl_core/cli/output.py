@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.table import Table
 
-from marl_core.terminal import number, stdout
+from marl_core.runtime.terminal import number, stdout
 
 if TYPE_CHECKING:
     from marl_core import Evaluation, RunResult

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from marl_core import options
+from marl_core.cli import options
 
 
 def reserve_stdout() -> None:

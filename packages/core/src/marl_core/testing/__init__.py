@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from marl_core.errors import missing_extra
+from marl_core.contracts.errors import missing_extra
 
 if find_spec("hypothesis") is None:
     raise missing_extra("The contract suite", "marl-core", "testing")

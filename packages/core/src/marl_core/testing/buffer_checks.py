@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from attrs import evolve
 
-from marl_core.contracts import Buffer, Episodes, Rollouts, Transition, Transitions
-from marl_core.tables import as_transition, rows_of, select_copy
+from marl_core.contracts.protocols import Buffer
+from marl_core.contracts.records import Episodes, Rollouts, Transition, Transitions
+from marl_core.contracts.tables import as_transition, rows_of, select_copy
 from marl_core.testing.cases import (
     Case,
     Subject,

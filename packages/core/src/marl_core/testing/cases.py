@@ -12,11 +12,12 @@ import attrs
 import numpy as np
 from attrs import field, frozen
 
-from marl_core import archive
-from marl_core.assembly import build_env
-from marl_core.config import Choice
-from marl_core.contracts import Context, Env, State
-from marl_core.discovery import Registry
+from marl_core.contracts.protocols import Env
+from marl_core.contracts.records import Context, State
+from marl_core.plugins.choice import Choice
+from marl_core.plugins.registry import Registry
+from marl_core.runtime.building import build_env
+from marl_core.storage import archive
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ import numpy as np
 from attrs import evolve
 from gymnasium.spaces import Box, Discrete
 
-from marl_core.contracts import Array, EnvSpec, Observation, State, Step
-from marl_core.tables import check_actions, team_table
+from marl_core.contracts.records import Array, EnvSpec, Observation, State, Step
+from marl_core.contracts.tables import check_actions, team_table
 from marl_core.testing.toy import ToySettings
 
 DISCOUNT = 0.95

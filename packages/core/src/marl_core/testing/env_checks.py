@@ -7,9 +7,9 @@ import numpy as np
 from attrs import evolve
 from gymnasium.spaces import Discrete
 
-from marl_core.contracts import Array, EnvSpec, Observation
-from marl_core.errors import IllegalActionError
-from marl_core.tables import random_actions, select_copy
+from marl_core.contracts.errors import IllegalActionError
+from marl_core.contracts.records import Array, EnvSpec, Observation
+from marl_core.contracts.tables import random_actions, select_copy
 from marl_core.testing.cases import (
     Case,
     ContractError,

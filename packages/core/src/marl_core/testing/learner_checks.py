@@ -5,12 +5,14 @@ from typing import Any
 
 from attrs import evolve
 
-from marl_core.assembly import Parts, assemble
-from marl_core.config import RunConfig
-from marl_core.contracts import Array, Context, Learner, Observation, Policy, State, Transition
-from marl_core.evaluation import play
-from marl_core.layers import overridden
-from marl_core.needs import needs_of
+from marl_core.config.merge import overridden
+from marl_core.config.schema import RunConfig
+from marl_core.contracts.needs import needs_of
+from marl_core.contracts.protocols import Learner, Policy
+from marl_core.contracts.records import Array, Context, Observation, State, Transition
+from marl_core.runtime.building import Parts, assemble
+from marl_core.runtime.episodes import play
+from marl_core.runtime.trainer import Trainer
 from marl_core.testing.cases import (
     Case,
     Subject,
@@ -27,7 +29,6 @@ from marl_core.testing.policy_checks import (
     require_inputs_unchanged,
 )
 from marl_core.testing.toy import SOLVED, ToyEnv
-from marl_core.trainer import Trainer
 
 LEARNING_STEPS = 1_000
 """Steps allowed for solving a toy, unless the learner's `check_steps` says otherwise."""

@@ -7,8 +7,9 @@ import numpy as np
 from attrs import evolve, frozen
 from gymnasium.spaces import Box
 
-from marl_core.contracts import Array, Env, EnvSpec, Observation, Step
-from marl_core.tables import random_actions, rows_of, select_copy
+from marl_core.contracts.protocols import Env
+from marl_core.contracts.records import Array, EnvSpec, Observation, Step
+from marl_core.contracts.tables import random_actions, rows_of, select_copy
 from marl_core.testing.cases import Case, Subject
 from marl_core.testing.table_checks import require_valid_table
 

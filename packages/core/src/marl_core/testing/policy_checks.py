@@ -6,7 +6,8 @@ from copy import deepcopy
 import numpy as np
 from attrs import evolve
 
-from marl_core.contracts import Array, Env, Observation, Policy
+from marl_core.contracts.protocols import Env, Policy
+from marl_core.contracts.records import Array, Observation
 from marl_core.testing.cases import (
     Case,
     Subject,

@@ -5,8 +5,9 @@ from copy import deepcopy
 
 from attrs import evolve
 
-from marl_core import finite
-from marl_core.contracts import Array, RewardShaper, Stats
+from marl_core.contracts.protocols import RewardShaper
+from marl_core.contracts.records import Array, Stats
+from marl_core.runtime import nan_checks
 from marl_core.testing.cases import (
     Case,
     Subject,
@@ -33,7 +34,7 @@ def specs_hold(subject: Subject, case: Case) -> None:
     (turns, shaper, _), spec = _prepare(subject, case), subject.make_env(1).spec
     for turn, (reward, stats) in zip(turns, _shape(shaper, turns), strict=True):
         require_valid_reward(spec, turn.observation, reward)
-        finite.require_finite_stats("the shaper", stats)
+        nan_checks.require_finite_stats("the shaper", stats)
 
 
 def seeds_repeat(subject: Subject, case: Case) -> None:

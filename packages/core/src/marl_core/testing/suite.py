@@ -12,11 +12,11 @@ import hypothesis
 from attrs import frozen
 from hypothesis import strategies as st
 
-from marl_core.config import Choice
-from marl_core.discovery import LOCAL, Registry
-from marl_core.errors import PLUGIN_FAULTS, UsageError, suggestion
-from marl_core.layers import overridden
-from marl_core.needs import needs_of
+from marl_core.config.merge import overridden
+from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, suggestion
+from marl_core.contracts.needs import needs_of
+from marl_core.plugins.choice import Choice
+from marl_core.plugins.registry import LOCAL, Registry
 from marl_core.testing import (
     buffer_checks,
     env_checks,

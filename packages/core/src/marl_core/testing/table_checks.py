@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from marl_core.contracts import Array, EnvSpec, Observation, Step
+from marl_core.contracts.records import Array, EnvSpec, Observation, Step
 from marl_core.testing.cases import require
 
 _KINDS = {"bool": "b", "integer": "iu", "float": "f", "float32": "f"}

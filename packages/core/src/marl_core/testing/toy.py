@@ -8,10 +8,10 @@ from attrs import frozen
 from attrs.validators import ge
 from gymnasium.spaces import Box, Discrete
 
-from marl_core.contracts import Array, EnvSpec, Observation, State, Step
-from marl_core.needs import Needs
-from marl_core.settings import setting
-from marl_core.tables import check_actions, rows_of, stack_copies
+from marl_core.contracts.needs import Needs
+from marl_core.contracts.records import Array, EnvSpec, Observation, State, Step
+from marl_core.contracts.tables import check_actions, rows_of, stack_copies
+from marl_core.plugins.settings import setting
 
 HORIZON = 6
 CUES = 3

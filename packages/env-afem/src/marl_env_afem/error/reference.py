@@ -11,7 +11,8 @@ import numpy as np
 import platformdirs
 from attrs import frozen
 
-from marl_core import Array, UsageError, replacing
+from marl_core import Array, UsageError
+from marl_core.toolkit import replacing
 from marl_env_afem.compiling import compiled
 from marl_env_afem.mesh.nesting import Refinement
 from marl_env_afem.mesh.refinement import refine_uniformly

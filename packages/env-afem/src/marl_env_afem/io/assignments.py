@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from attrs import asdict
 
-from marl_core import Array, UsageError, structure, suggestion
+from marl_core import Array, UsageError
+from marl_core.toolkit import structure, suggestion
 from marl_env_afem.io.content import classes, flags
 from marl_env_afem.io.reading import MeshFile
 from marl_env_afem.io.statements import Convection, Statement

@@ -7,7 +7,8 @@ import numpy as np
 from attrs import evolve, field, frozen
 from attrs.validators import and_, ge, gt, le, lt, optional
 
-from marl_core import UsageError, read_toml, structure
+from marl_core import UsageError
+from marl_core.toolkit import read_toml, structure
 
 CONDITIONS = ("dirichlet", "neumann", "pressure", "convection", "inlet")
 _POSITIVE = optional(gt(0))

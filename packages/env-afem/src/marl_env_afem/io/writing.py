@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from marl_core import UsageError, creating, suggestion
+from marl_core import UsageError
+from marl_core.toolkit import creating, suggestion
 from marl_env_afem.io.abaqus_writing import write_abaqus
 from marl_env_afem.io.content import Content
 from marl_env_afem.io.gmsh_writing import write_gmsh

@@ -1,0 +1,1 @@
+"""What components promise each other: the protocols, the tables that they pass, and errors."""

@@ -1,0 +1,167 @@
+"""The records that components pass each other.
+
+A step is a table with one row per agent. An environment runs many copies at once; each
+row knows its copy, and its parent row in the step before. Rows are sorted by copy, so a
+fixed team's table reshapes to `[copies, agents, ...]`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Literal
+
+from attrs import field, frozen
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from gymnasium.spaces import Box, Discrete
+
+Array = NDArray[Any]
+
+
+State = dict[str, Any]
+"""Arrays, numbers, text and None, nested in lists and dicts."""
+
+
+Layer = dict[str, Any]
+"""A configuration, or a part of one, as plain data."""
+
+
+Stats = Mapping[str, float]
+"""Numbers to log. Each name is averaged between two lines of `metrics.jsonl`."""
+
+
+BatchKind = Literal["transitions", "episodes", "rollouts"]
+
+
+@frozen(kw_only=True, eq=False)
+class ActionMap:
+    """How a row's action is written for the task behind an adapter, where the two differ.
+
+    Agent i's discrete action a becomes `values[i, a]`. Its continuous one takes the shape of
+    `values[i]`, and becomes `values[i] + scale[i] * a`, clipped to its bounds.
+    """
+
+    values: Array  # [agents, actions, ...] if discrete, and otherwise [agents, ...]
+    scale: Array | None = None  # [agents, ...] if continuous
+    bounds: Array | None = None  # [2, agents, ...] if continuous
+
+
+@frozen(kw_only=True)
+class EnvSpec:
+    """What an environment's tables hold."""
+
+    observation: Box  # one row's features, [features]
+    action: Box | Discrete  # one row's action, [dimensions] or an index
+    team: int | None = 1  # rows per copy; None where that varies
+    observation_sizes: tuple[int, ...] | None = None  # by agent; the rest is zero padding
+    action_sizes: tuple[int, ...] | None = None  # by agent; the rest is ignored or masked
+    masked: bool = False
+    shared: Mapping[str, tuple[int | None, ...]] = field(factory=dict)  # None: axis varies
+    edge_features: int | None = None  # None: no edges
+    horizon: int | None = None  # no episode has more steps. Without it, any may be cut off
+    time_limit: bool = True  # the horizon cuts episodes off; False if it is the task's own end
+    signals: tuple[str, ...] = ()
+    metrics: tuple[str, ...] = ()  # core adds "return" (all rows' rewards) and "length"
+    optional_metrics: tuple[str, ...] = ()  # NaN where not given; 0 beside episodes that gave one
+    score: str = "return"  # the metric that picks the best policy
+    lower_is_better: tuple[str, ...] = ()
+    shaper: str | None = None  # used in training unless the user names others
+    late_rewards: bool = False  # an agent that has left may be paid, for its last action
+    action_map: ActionMap | None = field(default=None, eq=False, repr=False)
+
+
+@frozen(kw_only=True, eq=False)
+class Observation:
+    """What every agent of every copy sees."""
+
+    features: Array  # [rows, features] float32
+    copy: Array  # [rows] int, sorted
+    active: Array  # [rows] bool; False for a dead unit or a finished rollout
+    running: Array  # [copies] bool; False from an episode's end until its reset
+    mask: Array | None = None  # [rows, actions] bool; may be narrower than the spec's count
+    shared: Mapping[str, Array] = field(factory=dict)  # each [copies, ...], such as "state"
+    edges: Array | None = None  # [edges, 2] int: sender, receiver; grouped by copy
+    edge_features: Array | None = None  # [edges, edge features] float32
+
+    @property
+    def acting(self) -> Array:
+        """[rows] bool: the rows whose actions count. The others' are ignored."""
+        acting: Array = self.active & self.running[self.copy]
+        return acting
+
+
+@frozen(kw_only=True, eq=False)
+class Step:
+    """What one round of actions led to."""
+
+    observation: Observation  # for a copy that just ended, its final one
+    parent: Array  # [new rows] int: the row that each new row came from
+    reward: Array  # [old rows] float; zero where a row did not act, but for `late_rewards`
+    terminated: Array  # [copies] bool: ended on this step, with nothing to follow
+    truncated: Array  # [copies] bool: cut off on this step, so values bootstrap
+    signals: Mapping[str, Array] = field(factory=dict)  # raw material for shapers
+    metrics: Mapping[str, Array] = field(factory=dict)  # each [copies], read at an episode's end
+
+
+@frozen(kw_only=True, eq=False)
+class Transition:
+    """A step as a learner sees it, with shaped rewards."""
+
+    observation: Observation
+    action: Array  # [rows, dimensions] float32 or [rows] int
+    reward: Array  # [rows]
+    next_observation: Observation
+    parent: Array  # [next rows]
+    terminated: Array  # [copies]
+    truncated: Array  # [copies]
+    extras: Mapping[str, Array] = field(factory=dict)  # a learner's own, each [rows, ...]
+
+
+# A batch is one more table, in which each stored step stands as a copy of its own.
+
+
+@frozen(kw_only=True, eq=False)
+class Transitions(Transition):
+    """Steps drawn one by one."""
+
+    keys: Array  # [steps] int, for `Buffer.prioritise`
+    weights: Array  # [steps] float32: importance weights, all one for uniform draws
+
+
+@frozen(kw_only=True, eq=False)
+class Episodes(Transition):
+    """Whole episodes, end to end, without padding."""
+
+    lengths: Array  # [episodes] int
+    keys: Array  # [episodes] int
+    weights: Array  # [episodes] float32
+
+
+@frozen(kw_only=True, eq=False)
+class Rollouts(Transition):
+    """Steps of the current policy, with what followed them summed up.
+
+    The learner gives two extras: "value", and "next_value", the summed values of each row's
+    active children. Draws go through the rollout in shuffled passes, and the first `add`
+    after a draw starts a new rollout.
+    """
+
+    advantage: Array  # [rows] float32
+    value_target: Array  # [rows] float32
+
+
+@frozen(kw_only=True)
+class Context:
+    """What a learner, buffer, shaper or policy is told when it is built."""
+
+    spec: EnvSpec
+    copies: int = 1
+    seed: int = 0  # the component's own, and its only source of randomness
+    steps: int = 1  # what schedules span; a run that is extended goes past it
+    device: str = "cpu"
+    threads: int = 1
+    # Settings of the whole process, such as torch's threads, may change only until this closes.
+    # It is None inside a user's own program, whose settings are left alone.
+    scope: ExitStack | None = None

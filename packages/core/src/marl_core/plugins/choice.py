@@ -1,0 +1,105 @@
+"""A component as a user chose it, also as the setting of another."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import attrs
+from attrs import field, frozen
+
+from marl_core.contracts.errors import UsageError
+from marl_core.contracts.records import Layer
+from marl_core.plugins.component import Component
+from marl_core.plugins.registry import Registry
+from marl_core.plugins.settings import settings_class, structure, unstructure
+
+log = logging.getLogger(__name__)
+
+
+@frozen
+class Choice:
+    """A component, as the user named it, with its settings."""
+
+    name: str
+    settings: Any
+    component: Component = field(repr=False, eq=False)
+
+    @classmethod
+    def resolve(cls, registry: Registry, kind: str, table: object, section: str = "") -> "Choice":
+        """From a table that holds a `name` and any settings."""
+        section = section or kind
+        if not isinstance(table, Mapping) or not isinstance(table.get("name"), str):
+            raise UsageError(
+                f"No {kind} is named. Give --{kind} NAME, or a [{section}] table with "
+                f'name = "NAME". `marl-core list {kind}` shows the names.'
+            )
+        values = dict(table)
+        name = values.pop("name")
+        component = registry.find(kind, name)
+        settings: Any = structure(settings_class(component.load()), values, section, registry)
+        return cls(name, settings, component)
+
+    @property
+    def label(self) -> str:
+        return f"the {self.component.kind} '{self.name}'"
+
+    @property
+    def cls(self) -> Any:
+        return self.component.load()
+
+    def build(self, *arguments: object) -> Any:
+        if self.component.is_family:
+            arguments = (*arguments, self.name.removeprefix(self.component.name))
+        return self.cls(self.settings, *arguments)
+
+    def to_table(self) -> Layer:
+        return {"name": self.name, **unstructure(self.settings)}
+
+    def with_parts(self) -> list["Choice"]:
+        """Itself, and the components that its settings name."""
+        values = attrs.asdict(self.settings, recurse=False).values()
+        return [self, *(c for v in values if isinstance(v, Choice) for c in v.with_parts())]
+
+
+def chosen(kind: str, default: str, doc: str) -> Choice:
+    """A setting that names a component of any kind, in a table with that one's own settings."""
+
+    def resolve(given: object, section: str, registry: Registry | None = None) -> Choice:
+        table = {"name": default, **(given if isinstance(given, Mapping) else {"name": given})}
+        if not isinstance(table["name"], str):
+            raise UsageError(f"'{section}' must name a {kind}. `marl-core list {kind}` shows them.")
+        return Choice.resolve(registry or Registry(), kind, table, section)
+
+    choice: Choice = field(
+        factory=lambda: resolve({}, kind),
+        metadata={"doc": doc, "resolve": resolve, "default": default},
+    )
+    return choice
+
+
+def resolve_list(registry: Registry, kind: str, tables: object) -> tuple[Choice, ...]:
+    if not isinstance(tables, list):
+        raise UsageError(f"'{kind}s' must be a list: write each as a [[{kind}s]] table.")
+    return tuple(Choice.resolve(registry, kind, table, f"{kind}s") for table in tables)
+
+
+def renamed(registry: Registry, kind: str, table: object, name: str) -> Layer:
+    """A component's table under another name, with the settings that both have.
+
+    Where the two choose different components by default, that is what tells them apart.
+    """
+    if not isinstance(table, Mapping) or table.get("name", name) == name:
+        return {**(table if isinstance(table, Mapping) else {}), "name": name}
+    new = attrs.fields_dict(settings_class(registry.find(kind, name).load()))
+    old = new
+    with suppress(UsageError):  # it need not be installed
+        old = attrs.fields_dict(settings_class(registry.find(kind, str(table["name"])).load()))
+    accepted = {
+        key
+        for key, declared in new.items()
+        if declared.metadata.get("default") == old.get(key, declared).metadata.get("default")
+    }
+    if dropped := [key for key in table if key != "name" and key not in accepted]:
+        log.warning("The %s '%s' has no use for %s.", kind, name, ", ".join(dropped))
+    return {"name": name, **{key: value for key, value in table.items() if key in accepted}}

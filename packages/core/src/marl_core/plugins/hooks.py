@@ -1,0 +1,71 @@
+"""The hooks that a plugin may implement. An implementation takes only the arguments it uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import pluggy
+from attrs import field, frozen
+from attrs.validators import instance_of
+
+if TYPE_CHECKING:
+    from marl_core.config.schema import RunConfig
+    from marl_core.contracts.protocols import Env, Policy, RewardShaper
+    from marl_core.contracts.records import Stats
+    from marl_core.contracts.results import RunResult
+    from marl_core.plugins.component import Component
+
+PROJECT = "marl_core"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@frozen
+class Chart:
+    """How a report shows some lines of `metrics.jsonl`."""
+
+    title: str = field(validator=instance_of(str))
+    metrics: str = field(
+        validator=instance_of(str)
+    )  # a name, or a pattern such as "causal/weight_*"
+    note: str = field(default="", validator=instance_of(str))  # how to read it
+    lower_is_better: bool = False  # for comparisons by it
+
+
+class Hooks(Protocol):
+    @hookspec
+    def marl_components(self) -> Iterable[Component]:
+        """Name what the plugin offers, without importing any of it."""
+
+    @hookspec
+    def marl_charts(self) -> Iterable[Chart]:
+        """Title and explain the plugin's own metrics, for reports."""
+
+    @hookspec
+    def marl_run_started(self, folder: Path, config: RunConfig, step: int) -> None:
+        """A run starts, or resumes from `step`; lines after that step will come again."""
+
+    @hookspec
+    def marl_evaluation(
+        self,
+        folder: Path,
+        step: int,
+        policy: Policy,
+        make_env: Callable[[int], Env],
+        make_shapers: Callable[[int], Sequence[RewardShaper]],
+    ) -> Stats | None:
+        """A policy was evaluated. What this returns is logged beside the scores.
+
+        `make_env(copies)` builds an evaluation environment for the hook's own use, and
+        `make_shapers(copies)` new shapers like those that the learner is paid through.
+        """
+
+    @hookspec
+    def marl_metrics(self, folder: Path, line: Mapping[str, float]) -> None:
+        """A line was added to `metrics.jsonl`."""
+
+    @hookspec
+    def marl_run_ended(self, result: RunResult) -> None:
+        """A run finished, failed or was interrupted, and its folder is up to date."""

@@ -1,0 +1,220 @@
+"""Finding plugins by entry point, and components by name."""
+
+import inspect
+import logging
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import redirect_stdout
+from functools import partial
+from importlib import metadata
+from typing import Any, TypeVar
+
+import pluggy
+from attrs import evolve
+
+from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, brief, suggestion
+from marl_core.plugins.component import Component
+from marl_core.plugins.hooks import PROJECT, Chart, Hooks
+from marl_core.plugins.versions import core_version, unmet_core_range
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+KINDS = ("env", "wrapper", "learner", "buffer", "shaper", "policy", "preset", "command")
+_HOOKS = {name for name in vars(Hooks) if name.startswith("marl_")}
+LOCAL = "local:"
+"""Starts the name of a class that was passed from Python, not installed."""
+
+
+class Registry:
+    """The installed plugins. One that is broken is reported, and disables only itself."""
+
+    def __init__(self, classes: Iterable[type] = ()) -> None:
+        self.components: list[Component] = []
+        self._manager = pluggy.PluginManager(PROJECT)
+        self._manager.add_hookspecs(Hooks)
+        self._failed_hooks: set[tuple[str, str]] = set()
+        self._left_out: list[str] = []
+        self._local: dict[str, type] = {}
+        for entry in sorted(metadata.entry_points(group=PROJECT), key=lambda e: e.value):
+            self._register(entry)
+        for given in classes:
+            if _HOOKS.intersection(dir(given)):
+                self._register_hooks(given)
+            else:
+                self.name_of(given)
+
+    def _register_hooks(self, given: object) -> None:
+        """A class, an instance or a module that was passed from Python."""
+        label = getattr(given, "__name__", type(given).__name__)
+        if isinstance(given, type):
+            self.name_of(given)  # it may be a component too
+        try:
+            plugin = _instantiated(given)
+            for hook in _HOOKS.intersection(dir(plugin)):
+                if self._manager.parse_hookimpl_opts(plugin, hook) is None:
+                    raise TypeError(f"{hook} lacks the decorator @marl_core.hookimpl")
+            self._add(plugin, f"{label} (at {id(plugin):#x})", "", "")
+        except Exception as error:
+            raise UsageError(f"The hooks of {label} can't be used. {_reason(error)}.") from error
+        if hasattr(plugin, "marl_charts"):
+            log.warning("Reports ask only installed plugins for charts, and so not %s.", label)
+
+    def _add(self, plugin: object, label: str, package: str, version: str) -> None:
+        self._manager.register(plugin, label)
+        self._manager.check_pending()
+        offered = _all_of(Component, getattr(plugin, "marl_components", tuple)())
+        self.components += [evolve(one, package=package, version=version) for one in offered]
+
+    def _register(self, entry: metadata.EntryPoint) -> None:
+        assert entry.dist is not None
+        about = entry.dist.metadata
+        package, version = about["Name"], about["Version"]
+        label = f"{entry.name} ({package})"
+        try:
+            if wanted := unmet_core_range(about.get_all("Requires-Dist") or ()):
+                self._left_out.append(package)
+                log.warning(
+                    "The plugin %s was left out: it is written for marl-core%s, and this is %s. "
+                    "Install a version of it that fits.",
+                    label,
+                    wanted,
+                    core_version(),
+                )
+                return
+            with redirect_stdout(sys.stderr):
+                self._add(_instantiated(entry.load()), label, package, version)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # sys.exit, asyncio and pytest raise outside Exception
+            self._manager.unregister(name=label)
+            self._left_out.append(package)
+            log.warning("The plugin %s is broken and was left out: %s", label, _reason(error))
+
+    def name_of(self, component: str | type) -> str:
+        """A component's name. A class is registered, under a local name, as it passes."""
+        if isinstance(component, str):
+            return component
+        if not isinstance(component, type):
+            raise UsageError(f"A component is given by name or as a class, not as {component!r}.")
+        name = LOCAL + component.__name__
+        self._local[name] = component
+        return name
+
+    def kinds(self, wanted: str | None = None) -> list[str]:
+        """All the kinds, which must include the one wanted."""
+        kinds = list(dict.fromkeys([*KINDS, *(component.kind for component in self.components)]))
+        if wanted is not None and wanted not in kinds:
+            raise UsageError(f"There is no kind '{wanted}'. {suggestion(wanted, kinds)}")
+        return kinds
+
+    def of_kind(self, kind: str) -> list[Component]:
+        return [component for component in self.components if component.kind == kind]
+
+    def matching(self, name: str, kinds: Iterable[str]) -> list[Component]:
+        """The components that answer to a name: at least one, and one of a kind at most."""
+        kinds = list(kinds)
+        if name.startswith(LOCAL):
+            return [self._find_local(kinds[0], name)]
+        candidates = [component for kind in kinds for component in self.of_kind(kind)]
+        found = [component for component in candidates if component.serves(name)]
+        if not found:
+            raise self._unknown(name, kinds[0] if len(kinds) == 1 else "component", candidates)
+        for kind in kinds:
+            if len(rivals := [c.package for c in found if c.kind == kind]) > 1:
+                raise UsageError(
+                    f"The {kind} '{name}' is offered by both {' and '.join(rivals)}. "
+                    "Uninstall one of them."
+                )
+        return found
+
+    def find(self, kind: str, name: str) -> Component:
+        return self.matching(name, [kind])[0]
+
+    def _find_local(self, kind: str, name: str) -> Component:
+        if name not in self._local:
+            raise UsageError(
+                f"The {kind} '{name}' was passed from Python and is not installed. "
+                f"Call this from Python too, with components=[{name.removeprefix(LOCAL)}]."
+            )
+        return Component(kind, name, self._local[name], "")
+
+    def _unknown(self, name: str, kind: str, candidates: list[Component]) -> UsageError:
+        if other := [component for component in self.components if component.serves(name)]:
+            return UsageError(f"'{name}' is of the kind {other[0].kind}; this needs: {kind}.")
+        known = [known for c in candidates for known in c.instances]
+        hint = suggestion(name, known)
+        if ":" not in name and kind == "env":
+            hint += "".join(
+                f" A task of {c.package} is written '{c.name}{name}'."
+                for c in candidates
+                if c.is_family
+            )
+        if self._left_out:
+            hint += f" It may belong to a plugin that was left out: {', '.join(self._left_out)}."
+        return UsageError(f"No {kind} named '{name}' is installed. {hint}")
+
+    def notify(self, hook: str, **arguments: object) -> dict[str, float]:
+        """Call a hook in every plugin, and gather the numbers that they return."""
+        return dict(self.gather(hook, _numbers, arguments))
+
+    def gather(
+        self, hook: str, items_of: Callable[[Any], Iterable[T]], arguments: Mapping[str, object]
+    ) -> list[T]:
+        """The items of every plugin's answer. One that fails is reported, and not called again."""
+        items: list[T] = []
+        for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
+            key = (implementation.plugin_name, hook)
+            if key in self._failed_hooks:
+                continue
+            try:
+                answer = implementation.function(*(arguments[n] for n in implementation.argnames))
+                items += list(items_of(answer)) if answer else []
+            except PLUGIN_FAULTS as error:
+                self._failed_hooks.add(key)
+                log.warning(
+                    "The plugin %s failed in %s, which is now off: %s", *key, _reason(error)
+                )
+        return items
+
+
+def _instantiated(plugin: object) -> object:
+    """A class stands for an instance of itself, unless its hooks need none."""
+    if isinstance(plugin, type):
+        hooks = (inspect.getattr_static(plugin, name, None) for name in _HOOKS)
+        return plugin() if any(map(inspect.isfunction, hooks)) else plugin
+    return plugin
+
+
+def _all_of(cls: type[T], answer: Iterable[Any]) -> list[T]:
+    items = list(answer)
+    if not all(isinstance(item, cls) for item in items):
+        raise TypeError(f"it must give a list of {cls.__name__}, not {answer!r:.80}")
+    return items
+
+
+def _numbers(stats: Mapping[str, float]) -> list[tuple[str, float]]:
+    return [(str(name), float(value)) for name, value in stats.items()]
+
+
+def list_charts() -> list[Chart]:
+    """What the installed plugins want in reports."""
+    return Registry().gather("marl_charts", partial(_all_of, Chart), {})
+
+
+def list_components(kind: str | None = None) -> list[dict[str, str]]:
+    """The kind, name, package, version and summary of everything installed, or of one kind."""
+    registry = Registry()
+    components, kinds = registry.components, registry.kinds(kind)
+    components.sort(key=lambda component: (kinds.index(component.kind), component.name))
+    return [component.listing() for component in components if kind in (None, component.kind)]
+
+
+def _reason(error: BaseException) -> str:
+    """The validators of attrs put whole objects after their message."""
+    return (
+        f"{type(error).__name__}: {error.args[0]}"
+        if isinstance(error, TypeError) and error.args
+        else brief(error)
+    )

@@ -1,0 +1,1 @@
+"""Building a run's components, training them, and evaluating policies."""

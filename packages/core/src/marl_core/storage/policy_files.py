@@ -1,0 +1,115 @@
+"""Trained policies on disk. A file says which learner made it, and for what."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import frozen
+from gymnasium.spaces import Box, Discrete
+
+from marl_core.contracts.errors import UsageError, suggestion
+from marl_core.contracts.protocols import Policy
+from marl_core.contracts.records import ActionMap, Context, EnvSpec, Layer, State
+from marl_core.plugins.choice import Choice
+from marl_core.plugins.registry import LOCAL, Registry
+from marl_core.storage import archive
+from marl_core.storage.run_folder import POLICY, read_summary
+
+
+@frozen(kw_only=True)
+class PolicyFile:
+    step: int
+    learner: Layer
+    env: Layer
+    eval_env: Layer  # the settings that differed in evaluation
+    wrappers: list[Layer]
+    shapers: list[Layer]
+    spec: State
+    policy: State
+
+    def build(self, registry: Registry, device: str, scope: ExitStack | None = None) -> Policy:
+        learner = Choice.resolve(registry, "learner", self.learner)
+        context = Context(spec=self.env_spec, device=device, scope=scope)
+        policy: Policy = learner.cls.load_policy(learner.settings, context, self.policy)
+        return policy
+
+    @property
+    def env_spec(self) -> EnvSpec:
+        values: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in self.spec.items()
+        }
+        values["shared"] = {name: tuple(shape) for name, shape in values["shared"].items()}
+        for key in ("observation", "action"):
+            space = values[key]
+            values[key] = (
+                Discrete(space["n"]) if "n" in space else Box(**space, dtype=space["low"].dtype)
+            )
+        if action_map := values.get("action_map"):
+            values["action_map"] = ActionMap(**action_map)
+        return EnvSpec(**values)
+
+
+def spec_state(spec: EnvSpec) -> State:
+    def space_state(space: Box | Discrete) -> State:
+        if isinstance(space, Box):
+            return {"low": np.array(space.low), "high": np.array(space.high)}
+        return {"n": int(space.n)}
+
+    spaces = {"observation": space_state(spec.observation), "action": space_state(spec.action)}
+    action_map = attrs.asdict(spec.action_map) if spec.action_map else None
+    return attrs.asdict(spec, recurse=False) | spaces | {"action_map": action_map}
+
+
+def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | None:
+    """From a run folder, a file or a shipped policy's name. None for a heuristic's name."""
+    path = Path(source)
+    if path.is_dir():
+        read_summary(path)
+        path /= POLICY
+    elif not path.exists():
+        if isinstance(source, Path) or len(path.parts) > 1 or path.suffix == ".safetensors":
+            raise UsageError(f"There is no run folder or policy file at {path}.")
+        if not source.startswith(LOCAL) and source not in (
+            names := [c.name for c in registry.of_kind("policy")]
+        ):
+            folders = [file.parent.name for file in Path().glob(f"*/{POLICY}")]
+            hint = suggestion(source, [*names, *folders])
+            raise UsageError(f"'{source}' is no run folder, file or installed policy. {hint}")
+        target = registry.find("policy", source).target
+        if not isinstance(target, Path):
+            return None
+        path = target
+    elif path.suffix != ".safetensors":
+        raise UsageError(f"{path} is no policy. Name a run folder or a .safetensors file.")
+    return PolicyFile(**archive.read_state(path, "policy"))
+
+
+def require_policy_file(registry: Registry, source: str | Path) -> PolicyFile:
+    file = find_policy_file(registry, source)
+    if file is None:
+        raise UsageError(f"'{source}' is a heuristic. Name a run folder or a trained policy.")
+    return file
+
+
+def read_policy(source: str | Path) -> PolicyFile:
+    """What a trained policy says of itself, such as the environment that it was trained on."""
+    return require_policy_file(Registry(), source)
+
+
+def load_policy(
+    source: str | Path,
+    *,
+    device: str = "cpu",
+    components: Iterable[type] = (),
+    scope: ExitStack | None = None,
+) -> Policy:
+    """The trained policy in a run folder or a file. No environment is built.
+
+    It computes with your program's own settings or, until `scope` closes, on one thread.
+    """
+    registry = Registry(components)
+    return require_policy_file(registry, source).build(registry, device, scope)
