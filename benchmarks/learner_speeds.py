@@ -73,7 +73,8 @@ def floor_on_spread(training: Training) -> float:
 
 def update_rates(battle: str, target: str, updates: int = 12) -> tuple[float, float]:
     """With that target and with the greedy one, on episodes of random play."""
-    from marl_algo_qmix import EpisodeReplay, Qmix, QmixSettings
+    from marl_algo_common import EpisodeReplay
+    from marl_algo_qmix import Qmix, QmixSettings
 
     env, rng = make_env("battle", 32, {"map": battle}), np.random.default_rng(0)
     context, table = Context(spec=env.spec, copies=32), env.reset({n: n for n in range(32)})
@@ -85,7 +86,13 @@ def update_rates(battle: str, target: str, updates: int = 12) -> tuple[float, fl
         table = step.observation
     settings = (structure(QmixSettings, {"target": name}, "") for name in (target, "greedy"))
     learners = [Qmix(own, context, buffer) for own in settings]
-    seconds = [[timeit(own.learn, number=1) for own in learners] for _ in range(updates + 2)]
+
+    def update(learner: Qmix) -> None:
+        learner.learn(buffer.sample(learner.settings.batch_size))
+
+    seconds = [
+        [timeit(partial(update, own), number=1) for own in learners] for _ in range(updates + 2)
+    ]
     ours, plain = 1 / np.median(seconds[2:], axis=0)
     return ours, plain
 

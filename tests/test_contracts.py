@@ -6,11 +6,13 @@ import pytest
 
 from marl_core.plugins.registry import Registry
 from marl_core.testing import findings
-from marl_core.testing.suite import CHECKS
+from marl_core.testing.suite import checks_of
 
+REGISTRY = Registry()
+CHECKS = {kind: checks for kind in REGISTRY.defined_kinds if (checks := checks_of(REGISTRY, kind))}
 COMPONENTS = [
     c
-    for c in Registry().components
+    for c in REGISTRY.components
     if c.kind in CHECKS and c.instances and not isinstance(c.target, Path)
 ]
 TITLES = {one.__name__.replace("_", " ") for checks in CHECKS.values() for one in checks}

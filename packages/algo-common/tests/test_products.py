@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from marl_algo_common import relu_mlp, round_rows
-from marl_algo_common.products import OneDnnDense, dense
+from marl_algo_common import dense, mlp, round_rows
+from marl_algo_common.layers.products import OneDnnDense
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
@@ -28,6 +28,6 @@ def test_values_and_gradients_match_double_precision(layer, frozen, rows, inputs
 
 def test_rows_are_rounded_to_few_sizes_and_the_padding_never_shows():
     assert [round_rows(rows) for rows in (0, 7, 192, 256, 1_025)] == [0, 7, 192, 256, 1_152]
-    mlp = relu_mlp((64, 64, 3), torch.Generator().manual_seed(0))
+    network = mlp((64, 64, 3))
     x = torch.randn(1_025, 64, generator=torch.Generator().manual_seed(1))
-    torch.testing.assert_close(mlp(x), torch.cat([mlp(part) for part in x.split(100)]))
+    torch.testing.assert_close(network(x), torch.cat([network(part) for part in x.split(100)]))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from marl_algo_common import Replay, Ring
-from marl_algo_common.replay import step_bytes
+from marl_algo_common.buffers.replay import step_bytes
 from marl_core import Context, UsageError, as_transition, make_env, random_actions
 from marl_core.testing import ToyEnv
 

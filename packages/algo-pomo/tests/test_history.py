@@ -37,13 +37,13 @@ def history_of(masks):
 def test_pieces_hold_each_free_choice_once_in_its_own_group(size):
     masks = np.random.default_rng(0).random((5, 6, NODES)) < 0.2
     found = []
-    for piece in history_of(masks).pieces(2, size):
-        step, row = np.moveaxis(piece.features, 2, 0)
-        assert (row // 3 == np.arange(2)[piece.groups, None]).all()
-        assert np.array_equal(piece.places, 6 * step + row)
-        assert np.array_equal(piece.legal, masks[step, row])
-        assert np.array_equal(piece.actions, masks[step, row].argmax(axis=2))
-        found += piece.places[piece.real].tolist()
+    for chunk in history_of(masks).chunks(2, size):
+        step, row = np.moveaxis(chunk.features, 2, 0)
+        assert (row // 3 == np.arange(2)[chunk.groups, None]).all()
+        assert np.array_equal(chunk.places, 6 * step + row)
+        assert np.array_equal(chunk.legal, masks[step, row])
+        assert np.array_equal(chunk.actions, masks[step, row].argmax(axis=2))
+        found += chunk.places[chunk.real].tolist()
     assert sorted(found) == np.flatnonzero((masks.sum(axis=2) > 1) & (np.arange(6) != 4)).tolist()
 
 

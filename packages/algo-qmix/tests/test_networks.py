@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from marl_algo_qmix import QmixSettings
 from marl_algo_qmix.networks import Monotonic
+from marl_core.toolkit import TorchGenerator
 
 SETTINGS = QmixSettings(mixing_width=4, hyper_width=5)
 
@@ -14,7 +15,8 @@ SETTINGS = QmixSettings(mixing_width=4, hyper_width=5)
 @given(st.integers(0, 2**31), st.integers(1, 4))
 def test_the_mixer_is_monotone_so_greedy_agents_maximise_it(seed, agents):
     generator = torch.Generator().manual_seed(seed)
-    mixer = Monotonic(SETTINGS, agents, 6, generator).double()
+    with TorchGenerator(seed):
+        mixer = Monotonic(SETTINGS, agents, 6).double()
     mix = mixer.at(torch.randn(5, 6, generator=generator).double())
     utilities = 3 * torch.randn(5, agents, 3, generator=generator).double()
     joint = torch.tensor(list(itertools.product(range(3), repeat=agents)))

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 import marl_core
-from marl_algo_qmix import EpisodeReplay, Iql, Qmix, Vdn
+from marl_algo_common import EpisodeReplay
+from marl_algo_qmix import Iql, Qmix, Vdn
 from marl_algo_qmix.tables import unrolling
 from marl_core import Context, UsageError, as_transition, make_env
 from marl_core.testing import ToyEnv
@@ -31,17 +32,17 @@ def played(cls, buffer_settings=None, rounds=1, **settings):
 
 def test_training_sees_the_utilities_that_acting_does():
     learner, buffer = played(Qmix)
-    batch, agents = buffer.sample(8), learner.policy().model.agents
+    batch, agents = buffer.sample(8), learner.policy().model
     assert len(set(batch.lengths)) > 1
     assert not batch.observation.active.all()
     points = unrolling(batch, agents.recalled)
-    unrolled = agents.unroll(torch.from_numpy(points.inputs), points.sizes)[points.now]
+    unrolled = agents.unroll(points)[points.now]
     features = batch.observation.features * batch.observation.active[:, None]
     active = torch.from_numpy(batch.observation.active).view(-1, 3, 1)
     for step, seen in enumerate(torch.from_numpy(features).split(3)):
         if step == 0 or step in np.cumsum(batch.lengths):
             memory = torch.zeros(3, 8 + 3)
-        utilities, hidden = agents.step(seen, memory)
+        utilities, hidden = agents.step(agents.inputs_from(seen, {}), memory)
         memory = agents.remember(hidden, torch.from_numpy(points.actions[step]))
         torch.testing.assert_close(unrolled[step], utilities * active[step])
 
@@ -50,10 +51,10 @@ def test_training_sees_the_utilities_that_acting_does():
 def test_an_episodes_loss_does_not_depend_on_the_lengths_of_others(cls):
     learner, buffer = played(cls)
     batch = buffer.sample(8)
-    whole, parts = learner.loss(batch)[0].item() * batch.lengths.sum(), []
+    whole, parts = learner.loss(batch).item() * batch.lengths.sum(), []
     for episode in list(buffer._episodes):
         buffer._episodes = [episode]
-        parts.append(learner.loss(buffer.sample(1))[0].item() * (len(episode) - 1))
+        parts.append(learner.loss(buffer.sample(1)).item() * (len(episode) - 1))
     assert whole == pytest.approx(sum(parts), rel=1e-5)
 
 
@@ -75,12 +76,12 @@ def test_illegal_actions_and_dead_agents_never_affect_the_loss(double_q):
         action = np.where(batch.observation.active, batch.action % 2, junk)
         return attrs.evolve(batch, action=action, **tables)
 
-    before = learner.loss(changed(0))[0].item()
-    for model in (learner._online, learner._lagging):
-        model.agents.last.bias0.data[2] += 1e6
-    assert learner.loss(changed(77))[0].item() == before
-    learner._lagging.agents.last.bias0.data[1] += 1
-    assert learner.loss(changed(0))[0].item() != before
+    before = learner.loss(changed(0)).item()
+    for model in (learner.model, learner.target_network.network):
+        model.agents.head[0].bias.data[2] += 1e6
+    assert learner.loss(changed(77)).item() == before
+    learner.target_network.network.agents.head[0].bias.data[1] += 1
+    assert learner.loss(changed(0)).item() != before
 
 
 def test_only_a_cut_off_episode_looks_at_its_final_observation():
@@ -90,7 +91,7 @@ def test_only_a_cut_off_episode_looks_at_its_final_observation():
     def loss(moved):
         after = batch.next_observation
         after = attrs.evolve(after, features=after.features + moved[after.copy, None])
-        return learner.loss(attrs.evolve(batch, next_observation=after))[0].item()
+        return learner.loss(attrs.evolve(batch, next_observation=after)).item()
 
     assert batch.terminated.any()
     assert loss(batch.terminated) == loss(0 * batch.terminated > 0) != loss(batch.truncated)
@@ -100,9 +101,9 @@ def test_in_iql_an_agents_value_ends_with_its_life():
     learner, buffer = played(Iql)
     batch = buffer.sample(8)
     active = batch.observation.active.reshape(-1, 3).copy()
-    last = learner._online.agents.last
-    for model in (learner._online, learner._lagging):
-        model.agents.last.weight0.data[:] = 0
+    last = learner.model.agents.head[0]
+    for model in (learner.model, learner.target_network.network):
+        model.agents.head[0].weight.data[:] = 0
     later = (np.arange(len(active)) > 0)[:, None]
     tables = {
         "observation": attrs.evolve(
@@ -114,9 +115,9 @@ def test_in_iql_an_agents_value_ends_with_its_life():
     }
     assert batch.lengths[0] > 1
     paid_later = attrs.evolve(batch, reward=(later * np.ones(3, np.float32)).ravel(), **tables)
-    assert learner.loss(paid_later)[0].item() == 0
+    assert learner.loss(paid_later).item() == 0
 
-    last.bias0.data[:] = 9
+    last.bias.data[:] = 9
     memory = np.zeros((active.size, learner.policy().memory_size), np.float32)
     assert not active.all()
     assert learner.policy().predict(batch.observation, memory) == pytest.approx(9)
@@ -124,9 +125,9 @@ def test_in_iql_an_agents_value_ends_with_its_life():
 
 def test_an_heir_keeps_the_unit_of_the_values():
     (parent, _), (heir, _) = played(Qmix), played(Qmix, scale_rewards=False)
-    parent.learn()
+    parent.learn(parent.buffer.sample(4))
     heir.adopt(parent.policy())
-    heir.learn()
+    heir.learn(heir.buffer.sample(4))
     assert heir.policy().model.reward_unit == parent.policy().model.reward_unit != 1
 
 
@@ -159,8 +160,8 @@ def test_a_target_is_chosen_by_name_and_written_out(tmp_path):
 
 def test_a_mixer_counts_a_late_reward_at_its_agents_last_action():
     learner, buffer = played(Vdn, discount=0.5, scale_rewards=False)
-    context = learner._context
-    learner._context = attrs.evolve(context, spec=attrs.evolve(context.spec, late_rewards=True))
+    context = learner.context
+    learner.context = attrs.evolve(context, spec=attrs.evolve(context.spec, late_rewards=True))
     batch = buffer.sample(1)
     active, reward = np.ones((2, batch.lengths[0], 3), np.float32) * [[[1]], [[0]]]
     active[1:, 0], reward[1, 0] = 0, 8

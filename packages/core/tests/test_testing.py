@@ -1,6 +1,7 @@
 """Correct components pass every check, and each check fails for one that is broken."""
 
 import itertools
+import pkgutil
 import random
 
 import numpy as np
@@ -19,8 +20,11 @@ from core_samples import (
 
 from marl_core import IllegalActionError, UsageError
 from marl_core.builtin.random_policy import RandomPolicy
+from marl_core.plugins.component import CORE_KINDS
 from marl_core.testing import ContractError, ToyEnv, check, findings
-from marl_core.testing.suite import CHECKS
+
+CHECKS = {kind.name: pkgutil.resolve_name(kind.checks) for kind in CORE_KINDS if kind.checks}
+
 
 EVERYTHING = {
     "actions": "discrete",

@@ -21,9 +21,11 @@ class MatrixGame:
     @frozen
     class Settings:
         game: Literal["monotonic", "non-monotonic", "climbing", "penalty"] = setting(
-            "non-monotonic", "Which table."
+            "non-monotonic", "Name of the payoff table to play."
         )
-        payoffs: tuple[tuple[float, ...], ...] = setting((), "A square table of your own.")
+        payoffs: tuple[tuple[float, ...], ...] = setting(
+            (), "A square payoff table of your own, which replaces that."
+        )
 
         def __attrs_post_init__(self) -> None:
             if any(len(row) != len(self.payoffs) for row in self.payoffs):

@@ -1,6 +1,13 @@
 from .ace import Ace
-from .config import AceSettings, SacSettings
-from .policy import SacPolicy
-from .sac import Sac
+from .causal_weights import CausalWeights
+from .config import AceSettings, CausalSettings, ResetSettings
+from .dormancy_resets import DormancyResets
 
-__all__ = ["Ace", "AceSettings", "Sac", "SacPolicy", "SacSettings"]
+__all__ = [
+    "Ace",
+    "AceSettings",
+    "CausalSettings",
+    "CausalWeights",
+    "DormancyResets",
+    "ResetSettings",
+]

@@ -16,7 +16,18 @@ PRESETS = {
 def marl_components() -> list[Component]:
     folder = Path(__file__).parent / "presets"
     return [
-        Component("learner", "sac", "marl_algo_ace.sac:Sac", "Soft actor-critic"),
+        Component(
+            "entropy",
+            "causal-weights",
+            "marl_algo_ace.causal_weights:CausalWeights",
+            "More entropy for the action dimensions that drive the reward",
+        ),
+        Component(
+            "after-update",
+            "dormancy-resets",
+            "marl_algo_ace.dormancy_resets:DormancyResets",
+            "Soft resets, as strong as the share of dormant neurons",
+        ),
         Component(
             "learner",
             "ace",
@@ -48,5 +59,4 @@ def marl_charts() -> list[Chart]:
             "dormancy/ratio",
             "The share of units that gradients hardly reach; resets follow it.",
         ),
-        Chart("Temperature", "sac/temperature", "The price of entropy."),
     ]

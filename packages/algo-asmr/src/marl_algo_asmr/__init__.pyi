@@ -1,6 +1,5 @@
 from .asmr import Asmr
-from .config import AsmrSettings, DqnSettings
-from .dqn import AsmrDqn
-from .prioritised import PrioritisedReplay
+from .asmr_dqn import AsmrDqn
+from .config import AsmrDqnSettings, AsmrSettings
 
-__all__ = ["Asmr", "AsmrDqn", "AsmrSettings", "DqnSettings", "PrioritisedReplay"]
+__all__ = ["Asmr", "AsmrDqn", "AsmrDqnSettings", "AsmrSettings"]

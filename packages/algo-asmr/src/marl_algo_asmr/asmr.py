@@ -1,12 +1,13 @@
 """ASMR++ (arXiv:2406.08440): PPO on a message-passing network."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
-import torch
+from attrs import evolve
+from torch import Tensor, nn
 
-from marl_algo_asmr.config import LOOP_DEFAULTS, AsmrSettings
-from marl_algo_asmr.networks import GraphModel
-from marl_algo_ppo import Model, Ppo
+from marl_algo_asmr.config import LOOP_DEFAULTS, AsmrSettings, graph_encoder
+from marl_algo_asmr.value_transform import relative_advantage, squashed, unsquashed
+from marl_algo_ppo import Ppo, PpoModel
 from marl_core import EnvSpec, Needs
 
 _QUICK = {
@@ -32,6 +33,23 @@ class Asmr(Ppo):
     )
     check_steps = 500
 
-    @staticmethod
-    def make_model(settings: AsmrSettings, spec: EnvSpec, generator: torch.Generator) -> Model:
-        return GraphModel(settings, spec, generator)
+    settings: AsmrSettings
+
+    @classmethod
+    def build_model(cls, settings: Any, spec: EnvSpec) -> PpoModel:
+        own = evolve(settings, encoder=graph_encoder(settings))
+        model = PpoModel(own, spec, head=settings.hidden, anonymous=True, value_gain=0.01)
+        cast("nn.Linear", model.actor.head[-1]).bias.data[1:] = settings.action_bias
+        return model
+
+    def encoded(self, returns: Tensor) -> Tensor:
+        resolution = self.settings.value_resolution
+        return squashed(returns, resolution) if resolution else super().encoded(returns)
+
+    def decoded(self, output: Tensor) -> Tensor:
+        resolution = self.settings.value_resolution
+        return unsquashed(output, resolution) if resolution else super().decoded(output)
+
+    def scaled_advantage(self, advantage: Tensor, value: Tensor) -> Tensor:
+        resolution = self.settings.value_resolution
+        return relative_advantage(advantage, value, resolution) if resolution else advantage

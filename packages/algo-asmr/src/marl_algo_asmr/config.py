@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from attrs import frozen
-from attrs.validators import deep_iterable, ge, gt, le, lt, min_len
+import attrs
+from attrs import evolve, frozen
+from attrs.validators import deep_iterable, ge, gt, le, lt
 
-from marl_algo_ppo import PpoSettings
-from marl_core import setting
+from marl_algo_common import WIDTHS, Gnn, usual, with_default
+from marl_algo_ppo import MappoSettings, PpoSettings
+from marl_core import Choice, setting
 
 LOOP_DEFAULTS: dict[str, Any] = {
     "steps": 6_000,
@@ -16,61 +18,80 @@ LOOP_DEFAULTS: dict[str, Any] = {
 }
 """A step of a mesh is thousands of agents' steps, so runs are short."""
 
-_WIDTH = "Of the nodes' and edges' hidden vectors."
-_ROUNDS = "Of message passing."
-_HEADS = "Widths of the heads' tanh layers."
-_DROPOUT = "Share of edges left out of a gradient step."
-
 
 @frozen(kw_only=True)
-class AsmrSettings(PpoSettings):
-    hidden: tuple[int, ...] = setting((32,), _HEADS, min_len(1), deep_iterable(ge(1)))
-    rollout_steps: int = setting(48, "Steps of single meshes between updates.", ge(1))
-    epochs: int = setting(3, "Passes over each rollout.", ge(1))
-    batch_size: int = setting(8, "Graphs in a minibatch.", ge(1))
-    normalise_values: bool = setting(False, "The critic predicts returns in units of their spread.")
-    width: int = setting(32, _WIDTH, ge(1), le(4096))
-    rounds: int = setting(2, _ROUNDS, ge(0), le(64))
+class AsmrSettings(MappoSettings):
+    hidden: tuple[int, ...] = setting(
+        (32,), "Widths of the heads' tanh layers.", *WIDTHS, known_as="net_arch"
+    )
+    width: int = setting(32, "Width of the nodes' and edges' embeddings.", ge(1), le(4096))
+    rounds: int = setting(2, "Number of message-passing rounds.", ge(0), le(64))
+    edge_dropout: float = setting(
+        0.0, "Fraction of the edges that an update leaves out.", ge(0), lt(1)
+    )
+    shared: bool = setting(True, "The actor and the critic share one encoder.")
+    rollout_steps: int = with_default(PpoSettings, "rollout_steps", 48)
+    epochs: int = with_default(PpoSettings, "epochs", 3)
+    batch_size: int = usual("batch_size", 8)
+    normalise_values: bool = with_default(PpoSettings, "normalise_values", False)
     value_resolution: float = setting(
-        0.0, "Values above this are judged by relative error; 0 for never.", ge(0)
+        0.0, "Values above this are learned by their relative error; 0 means never.", ge(0)
     )
-    shared: bool = setting(True, "Actor and critic share their message passing.")
-    edge_dropout: float = setting(0.0, _DROPOUT, ge(0), lt(1))
     action_bias: float = setting(
-        -1.5, "The first logit of all actions but 0; even odds of refining hit the limit."
+        -1.5, "Initial logit of every action but the first, which keeps early meshes small."
     )
 
 
 @frozen(kw_only=True)
-class DqnSettings:
-    hidden: tuple[int, ...] = setting((32,), _HEADS, min_len(1), deep_iterable(ge(1)))
-    width: int = setting(32, _WIDTH, ge(1), le(4096))
-    rounds: int = setting(2, _ROUNDS, ge(0), le(64))
-    edge_dropout: float = setting(0.0, _DROPOUT, ge(0), lt(1))
-    batch_size: int = setting(8, "Graphs in an update.", ge(1))
-    learning_rate: float = setting(1e-3, "Adam's, at the start.", gt(0))
-    final_rate_share: float = setting(0.1, "The share of it left at the run's end.", gt(0), le(1))
-    discount: float = setting(1.0, "γ.", ge(0), le(1))
-    target_rate: float = setting(0.02, "τ, how fast the target network follows.", gt(0), le(1))
+class AsmrDqnSettings:
+    encoder: Choice = usual("encoder")
+    hidden: tuple[int, ...] = with_default(AsmrSettings, "hidden", (32,))
+    width: int = with_default(AsmrSettings, "width", 32)
+    rounds: int = with_default(AsmrSettings, "rounds", 2)
+    edge_dropout: float = with_default(AsmrSettings, "edge_dropout", 0.0)
+    double_q: bool = usual("double_q", True)
+    batch_size: int = usual("batch_size", 8)
+    learning_rate: float = usual("learning_rate", 1e-3)
+    final_rate_share: float = usual("final_rate_share", 0.1)
+    max_gradient_norm: float = usual("max_gradient_norm", 1.0)
+    discount: float = usual("discount", 1.0)
+    target_rate: float = usual("target_rate", 0.02)
     warmup_steps: int = setting(
-        200, "Steps of random actions, which also fix the features' scales.", ge(1)
+        200,
+        "Number of steps before the first update, which also fix the features' scales.",
+        ge(1),
+        known_as="learning_starts",
     )
+    updates_per_step: float = usual("updates_per_step", 0.5)
     action_bias: float = setting(
-        -2.0, "Added in exploration to the logits of all actions but 0, to keep meshes small."
+        -2.0,
+        "Added in exploration to every logit but the first, which keeps meshes small.",
     )
-    updates_per_step: float = setting(0.5, "Updates for each step of one copy.", gt(0))
     value_resolution: float = setting(
-        0.01, "Q-values above this are judged by relative error.", gt(0)
+        0.01, "Q-values above this are learned by their relative error.", gt(0)
     )
     temperature: tuple[float, float] = setting(
         (0.1, 0.01),
-        "Of Boltzmann exploration: at the start, and from half-way.",
+        "Temperature of Boltzmann exploration, at the start and from half-way.",
         deep_iterable(gt(0)),
     )
     global_weight: float = setting(
-        0.0, "The share of a graph's mean in rewards and Q-values.", ge(0), le(1)
+        0.0, "Weight of a graph's mean TD error beside an element's own.", ge(0), le(1)
     )
     mean_of_children: bool = setting(
-        False, "As in ASMR++'s code: average children, and scale by growth."
+        False,
+        "Average the children's values and scale by the mesh's growth, as ASMR++'s code does.",
     )
-    max_gradient_norm: float = setting(1.0, "Gradients are scaled down to this.", gt(0))
+    target: Choice = usual("target", "greedy")
+    after_update: Choice | None = usual("after_update")
+
+
+def graph_encoder(settings: AsmrSettings | AsmrDqnSettings) -> Choice:
+    """The encoder, in which `gnn` takes from the learner whatever it leaves unset."""
+    choice = settings.encoder
+    if choice.cls is not Gnn:
+        return choice
+    unset = [name for name, value in attrs.asdict(choice.settings).items() if value is None]
+    return evolve(
+        choice, settings=evolve(choice.settings, **{n: getattr(settings, n) for n in unset})
+    )

@@ -35,13 +35,7 @@ def marl_components() -> list[Component]:
         Component(
             "learner",
             "asmr-dqn",
-            "marl_algo_asmr.dqn:AsmrDqn",
+            "marl_algo_asmr.asmr_dqn:AsmrDqn",
             "Double dueling DQN on a message-passing network",
-        ),
-        Component(
-            "buffer",
-            "prioritised",
-            "marl_algo_asmr.prioritised:PrioritisedReplay",
-            "Prioritised replay of graphs of any size",
         ),
     ]

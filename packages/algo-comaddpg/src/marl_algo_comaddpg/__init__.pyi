@@ -1,5 +1,3 @@
-from .config import DdpgSettings, DqnSettings
-from .ddpg import CoMaddpg, Iddpg, Maddpg
-from .dqn import Dqn
+from .comaddpg import CoMaddpg
 
-__all__ = ["CoMaddpg", "DdpgSettings", "Dqn", "DqnSettings", "Iddpg", "Maddpg"]
+__all__ = ["CoMaddpg"]

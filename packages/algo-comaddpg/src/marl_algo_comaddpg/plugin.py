@@ -4,12 +4,6 @@ from pathlib import Path
 
 from marl_core import Component, hookimpl
 
-LEARNERS = {
-    "co-maddpg": ("ddpg:CoMaddpg", "MADDPG in which the leader learns against updated followers"),
-    "maddpg": ("ddpg:Maddpg", "DDPG with a critic of the whole team for each agent"),
-    "iddpg": ("ddpg:Iddpg", "Independent DDPG for each agent"),
-    "dqn": ("dqn:Dqn", "Double DQN for one agent"),
-}
 PRESETS = {
     "wireless-comaddpg": "Co-MADDPG with a dynamic λ",
     "wireless-cooperative": "Baseline: λ = 1",
@@ -26,9 +20,11 @@ PRESETS = {
 def marl_components() -> list[Component]:
     presets = Path(__file__).with_name("presets")
     return [
-        *(
-            Component("learner", name, f"marl_algo_comaddpg.{at}", text)
-            for name, (at, text) in LEARNERS.items()
+        Component(
+            "learner",
+            "co-maddpg",
+            "marl_algo_comaddpg.comaddpg:CoMaddpg",
+            "MADDPG in which the leader learns against updated followers",
         ),
         *(
             Component("preset", name, presets / f"{name}.toml", text)

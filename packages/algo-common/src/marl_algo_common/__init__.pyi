@@ -1,58 +1,121 @@
-from .actions import ActionScale
-from .batches import (
-    PIECE_ROWS,
-    pieces,
-    restore_transition,
-    stack_transitions,
-    take_steps,
-    transition_state,
-)
-from .descent import Adam, Optimiser, linear
+from .action_scale import ActionScale
+from .after_update import AfterUpdate, TrainedNetwork, Update
+from .buffers.batches import CHUNK_ROWS, chunks
+from .buffers.episodes import EpisodeReplay
+from .buffers.late_rewards import Creditable, LateRewards
+from .buffers.prioritised import PrioritisedReplay
+from .buffers.replay import Replay
+from .buffers.ring import Ring
+from .buffers.rollout import RolloutBuffer
 from .device import prepare_torch
-from .exporting import export
-from .late_rewards import Creditable, LateRewards
-from .masks import double_q, masked
-from .memory import require_update, require_weights
-from .networks import Activation, Mlp, relu_mlp, soft_update
-from .pace import Pace
-from .products import dense, round_rows
-from .replay import Replay
-from .ring import Ring
+from .encoders.cnn import Cnn
+from .encoders.gnn import Gnn
+from .encoders.gru import Gru
+from .encoders.inputs import Inputs, InputSpec
+from .encoders.mlp import Mlp
+from .entropy import EntropyWeights
+from .equations.advantages import RolloutSettings
+from .equations.distributions import (
+    categorical,
+    gaussian,
+    masked_log_probabilities,
+    squashed_sample,
+)
+from .equations.masks import masked
+from .equations.returns import (
+    lambda_returns,
+    late_rewards,
+    mean_by,
+    squared_loss,
+    sum_by,
+    td_target,
+)
+from .layers.dense import Activation, Linear, mlp
+from .layers.normaliser import Normaliser
+from .layers.products import dense, round_rows
+from .learners.off_policy import OffPolicyLearner
+from .learners.torch_learner import TorchLearner
+from .memory_estimates import require_update, require_weights
+from .models.critics import Critics
+from .models.model import Model, action_size, normalisers
+from .models.network import Network, packed_order
+from .models.target_network import TargetNetwork
+from .onnx_export import export
+from .optimisers import Adam, Optimiser, RmsProp
+from .policies import ContinuousPolicy, GreedyPolicy, QPolicy
 from .saving import Saved, module_state, restore_module
+from .schedules import UpdateSchedule, linear_schedule
+from .settings import SHARES, WIDTHS, usual, with_default
 from .targets import Successors, Target, Valuer
 
 __all__ = [
-    "PIECE_ROWS",
+    "CHUNK_ROWS",
+    "SHARES",
+    "WIDTHS",
     "ActionScale",
     "Activation",
     "Adam",
+    "AfterUpdate",
+    "Cnn",
+    "ContinuousPolicy",
     "Creditable",
+    "Critics",
+    "EntropyWeights",
+    "EpisodeReplay",
+    "Gnn",
+    "GreedyPolicy",
+    "Gru",
+    "InputSpec",
+    "Inputs",
     "LateRewards",
+    "Linear",
     "Mlp",
+    "Model",
+    "Network",
+    "Normaliser",
+    "OffPolicyLearner",
     "Optimiser",
-    "Pace",
+    "PrioritisedReplay",
+    "QPolicy",
     "Replay",
     "Ring",
+    "RmsProp",
+    "RolloutBuffer",
+    "RolloutSettings",
     "Saved",
     "Successors",
     "Target",
+    "TargetNetwork",
+    "TorchLearner",
+    "TrainedNetwork",
+    "Update",
+    "UpdateSchedule",
     "Valuer",
+    "action_size",
+    "categorical",
+    "chunks",
     "dense",
-    "double_q",
     "export",
-    "linear",
+    "gaussian",
+    "lambda_returns",
+    "late_rewards",
+    "linear_schedule",
     "masked",
+    "masked_log_probabilities",
+    "mean_by",
+    "mlp",
     "module_state",
-    "pieces",
+    "normalisers",
+    "packed_order",
     "prepare_torch",
-    "relu_mlp",
     "require_update",
     "require_weights",
     "restore_module",
-    "restore_transition",
     "round_rows",
-    "soft_update",
-    "stack_transitions",
-    "take_steps",
-    "transition_state",
+    "squared_loss",
+    "squashed_sample",
+    "sum_by",
+    "td_target",
+    "usual",
+    "with_default",
 ]

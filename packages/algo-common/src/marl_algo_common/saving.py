@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from marl_core import State, UsageError
 
@@ -12,17 +12,22 @@ from marl_core import State, UsageError
 class Saved:
     """Gives `state` and `restore` to a class that names, in `saved`, what changes as it learns.
 
-    Each is a network, a generator, plain data, anything with those two methods, or a dict of them.
+    Each is a network, a tensor, an optimiser, a generator, plain data, anything with those two
+    methods, or a dict of them. A subclass names only what it adds.
     """
 
     saved: ClassVar[tuple[str, ...]] = ()
 
     def state(self) -> State:
-        return {name.lstrip("_"): _state(getattr(self, name)) for name in self.saved}
+        return {name.lstrip("_"): _state(getattr(self, name)) for name in self._all_saved()}
 
     def restore(self, state: State) -> None:
-        for name in self.saved:
+        for name in self._all_saved():
             setattr(self, name, _restored(getattr(self, name), state[name.lstrip("_")]))
+
+    def _all_saved(self) -> dict[str, None]:
+        lists = (vars(cls).get("saved", ()) for cls in reversed(type(self).__mro__))
+        return dict.fromkeys(name for names in lists for name in names)
 
     def can_save(self) -> bool:
         return True
@@ -32,6 +37,10 @@ def _state(part: Any) -> Any:
     match part:
         case nn.Module():
             return module_state(part)
+        case Tensor():
+            return part.detach().to("cpu", copy=True).numpy()
+        case torch.optim.Optimizer():
+            return _torch_optimiser_state(part)
         case np.random.Generator():
             return part.bit_generator.state
         case dict():
@@ -43,6 +52,10 @@ def _restored(part: Any, state: Any) -> Any:
     match part:
         case nn.Module():
             restore_module(part, state)
+        case Tensor():
+            part.data.copy_(torch.tensor(state))
+        case torch.optim.Optimizer():
+            _restore_torch_optimiser(part, state)
         case np.random.Generator():
             part.bit_generator.state = state
         case dict():
@@ -52,6 +65,20 @@ def _restored(part: Any, state: Any) -> Any:
         case _:
             return state
     return part
+
+
+def _torch_optimiser_state(optimiser: torch.optim.Optimizer) -> State:
+    own = optimiser.state_dict()
+    return {"slots": _state(own["state"]), "rates": [group["lr"] for group in own["param_groups"]]}
+
+
+def _restore_torch_optimiser(optimiser: torch.optim.Optimizer, state: State) -> None:
+    groups = zip(optimiser.state_dict()["param_groups"], state["rates"], strict=True)
+    slots = {
+        int(index): {k: torch.tensor(v) if isinstance(v, np.ndarray) else v for k, v in own.items()}
+        for index, own in state["slots"].items()
+    }
+    optimiser.load_state_dict({"state": slots, "param_groups": [g | {"lr": r} for g, r in groups]})
 
 
 def module_state(module: nn.Module) -> State:
@@ -65,6 +92,7 @@ def restore_module(module: nn.Module, state: State) -> None:
         if expected.get(name) != saved.get(name):
             raise UsageError(
                 f"The saved network doesn't fit: its '{name}' has shape {saved.get(name)}, "
-                f"and this one's has {expected.get(name)}. Use the sizes that it was trained with."
+                f"and this one's has {expected.get(name)}. "
+                "Use the encoder and sizes that it was trained with."
             )
     module.load_state_dict({name: torch.tensor(array) for name, array in state.items()})

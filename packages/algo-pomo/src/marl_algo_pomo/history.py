@@ -14,7 +14,7 @@ from marl_core import Array, Observation, Transition
 
 
 class Decisions(NamedTuple):
-    """A piece of the history, for a run of groups. Each array is [groups, count, ...]."""
+    """A chunk of the history, for a run of groups. Each array is [groups, count, ...]."""
 
     groups: slice
     features: Array
@@ -58,7 +58,7 @@ class History:
         """[steps, rows] bool: where each row played its one of [rows]."""
         return np.array([(step.actions == action) & step.acting for step in self._steps])
 
-    def pieces(self, groups: int, size: int) -> Iterator[Decisions]:
+    def chunks(self, groups: int, size: int) -> Iterator[Decisions]:
         """Every decision that had a choice, about `size` at a time."""
         actions, _, free, features, packed = map(np.concatenate, zip(*self._steps, strict=True))
         places: Array = np.arange(len(actions)).reshape(len(self._steps), groups, -1)

@@ -10,7 +10,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from marl_algo_common import Adam, Saved, linear, prepare_torch, require_update, restore_module
+from marl_algo_common import (
+    Adam,
+    Saved,
+    linear_schedule,
+    prepare_torch,
+    require_update,
+    restore_module,
+)
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.decoding import Decoder, draw, forced_actions
@@ -33,7 +40,7 @@ from marl_core import (
 
 log = logging.getLogger(__name__)
 
-_CPU_PIECE, _GPU_PIECE = 200_000, 20_000_000  # logits in one pass of an update
+_CPU_CHUNK, _GPU_CHUNK = 200_000, 20_000_000  # logits in one pass of an update
 _FINAL_RATE_SHARE = 0.02
 _NOTHING_TO_COMPARE = (
     "pomo learns by comparing an instance's rollouts, so it needs two or more that have a choice "
@@ -124,13 +131,13 @@ class Pomo(Saved):
         progress = self._steps / self._context.steps
         self._optimiser.rate_share = rate_share(self._settings, self._updates, progress)
         stats = {"loss/policy": 0.0, "pomo/entropy": 0.0}
-        self._optimiser.descend(self._losses(*batch, stats))
+        self._optimiser.minimise(self._losses(*batch, stats))
         return stats
 
     def _losses(
         self, decoder: Decoder, history: History, stats: dict[str, float]
     ) -> Iterator[Tensor]:
-        """The decoder's, piece by piece; then one that takes their gradient into the encoder."""
+        """The decoder's, chunk by chunk; then one that takes their gradient into the encoder."""
         played, rollouts = history.played, int(history.played.sum())
         returns = history.returns.reshape(played.shape)
         advantage = losses.advantages(returns, played, self._settings.standardise).ravel()
@@ -139,14 +146,14 @@ class Pomo(Saved):
         parts, tensor = decoder.encoding.parts(), decoder.tensor
         held = Encoding(*(part.detach().requires_grad_(part.requires_grad) for part in parts))
         groups, nodes = held.queries.shape[:2]
-        size = (_CPU_PIECE if held.queries.is_cpu else _GPU_PIECE) // nodes
-        for piece in history.pieces(groups, size):
-            features, legal = tensor(piece.features), tensor(piece.legal)
-            logits = self._model.logits(held.of(piece.groups), features, legal).flatten(0, 1)
-            surprise = cross_entropy(logits, tensor(piece.actions.ravel()), reduction="none")
-            surprise = surprise * tensor(piece.real.ravel())
+        size = (_CPU_CHUNK if held.queries.is_cpu else _GPU_CHUNK) // nodes
+        for chunk in history.chunks(groups, size):
+            features, legal = tensor(chunk.features), tensor(chunk.legal)
+            logits = self._model.logits(held.of(chunk.groups), features, legal).flatten(0, 1)
+            surprise = cross_entropy(logits, tensor(chunk.actions.ravel()), reduction="none")
+            surprise = surprise * tensor(chunk.real.ravel())
             loss = losses.policy_loss(
-                -surprise, tensor(weights.take(piece.places.ravel())), rollouts
+                -surprise, tensor(weights.take(chunk.places.ravel())), rollouts
             )
             stats["loss/policy"] += loss.item()
             stats["pomo/entropy"] += surprise.sum().item() / rollouts
@@ -179,7 +186,7 @@ def rate_share(settings: PomoSettings, update: int, progress: float) -> float:
     """Of the learning rate, at an update, counted from 1."""
     share = min(update / (settings.warmup_updates or 1), 1.0)
     if settings.decay_share:
-        share *= linear(1, _FINAL_RATE_SHARE, 1 - (1 - progress) / settings.decay_share)
+        share *= linear_schedule(1, _FINAL_RATE_SHARE, 1 - (1 - progress) / settings.decay_share)
     drops = sum(progress >= drop for drop in settings.rate_drops)
     return share * 0.1**drops
 

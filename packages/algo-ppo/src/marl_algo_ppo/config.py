@@ -1,42 +1,84 @@
-"""The settings of `ppo`, `mappo` and the buffer `rollout`."""
-
-from typing import Literal
+"""The settings of `ppo` and `mappo`."""
 
 from attrs import frozen
-from attrs.validators import deep_iterable, ge, gt, le, min_len
+from attrs.validators import ge, gt
 
-from marl_core import setting
+from marl_algo_common import usual, with_default
+from marl_core import Choice, setting
 
 
 @frozen(kw_only=True)
 class PpoSettings:
-    hidden: tuple[int, ...] = setting(
-        (64, 64),
-        "Widths of the actor's and the critic's tanh layers.",
-        min_len(1),
-        deep_iterable(ge(1)),
+    encoder: Choice = usual("encoder")
+    critic_encoder: Choice | None = usual("critic_encoder")
+    hidden: tuple[int, ...] = usual("hidden", (64, 64))
+    shared: bool | None = setting(
+        None,
+        "The actor and the critic share one encoder; unset, they do if it is cnn or gnn.",
+        known_as="share_features_extractor",
     )
-    rollout_steps: int = setting(1_024, "Steps of single copies between updates.", ge(1))
-    epochs: int = setting(8, "Passes over each rollout.", ge(1))
-    batch_size: int = setting(128, "Steps in a minibatch, each with all of its agents.", ge(1))
-    learning_rate: float = setting(1e-3, "Adam's, at the start.", gt(0))
-    final_rate_share: float = setting(0.1, "The share of it left at the run's end.", gt(0), le(1))
-    clip: float = setting(0.2, "ε, the reach of the probability ratio.", gt(0))
-    value_clip: float | None = setting(None, "The reach of a value's change.", gt(0))
-    value_weight: float = setting(0.5, "Of the value loss.", ge(0))
-    entropy_weight: float = setting(0.0, "Of the entropy bonus.", ge(0))
-    max_gradient_norm: float = setting(0.5, "Gradients are scaled down to this.", gt(0))
-    initial_std: float = setting(0.6, "Of continuous actions, scaled to [−1, 1].", gt(0))
-    normalise_values: bool = setting(True, "The critic predicts returns in units of their spread.")
+    recurrent: bool = usual("recurrent", False)
+    sequence_length: int = setting(
+        16,
+        "Number of steps through which memory is backpropagated.",
+        ge(1),
+        known_as="data_chunk_length bptt",
+    )
+    rollout_steps: int = setting(
+        1_024,
+        "Number of steps in a rollout, summed over the copies.",
+        ge(1),
+        known_as="n_steps num_steps",
+    )
+    epochs: int = setting(
+        8, "Number of passes over each rollout.", ge(1), known_as="n_epochs update_epochs ppo_epoch"
+    )
+    batch_size: int = usual("batch_size", 128)
+    learning_rate: float = usual("learning_rate", 1e-3)
+    final_rate_share: float = usual("final_rate_share", 0.1)
+    clip: float = setting(
+        0.2,
+        "Clip range (epsilon) for the probability ratio.",
+        gt(0),
+        known_as="clip_range clip_coef eps_clip clip_param",
+    )
+    value_clip: float | None = setting(
+        None,
+        "Clip range for the value loss; unset means no clipping.",
+        gt(0),
+        known_as="clip_range_vf clip_vloss",
+    )
+    value_weight: float = setting(
+        0.5, "Coefficient of the value loss.", ge(0), known_as="vf_coef value_loss_coef"
+    )
+    entropy_weight: float = setting(
+        0.01, "Coefficient of the entropy bonus.", ge(0), known_as="ent_coef entropy_coef"
+    )
+    max_gradient_norm: float = usual("max_gradient_norm", 0.5)
+    initial_std: float = setting(
+        1.0,
+        "Initial standard deviation of continuous actions, scaled to [−1, 1].",
+        gt(0),
+        known_as="log_std_init",
+    )
+    normalise_values: bool = setting(
+        True,
+        "The critic predicts returns in units of their standard deviation.",
+        known_as="norm_reward use_valuenorm",
+    )
+    centre_values: bool = setting(True, "Those normalised returns are also centred on their mean.")
+    entropy: Choice | None = usual("entropy")
+    after_update: Choice | None = usual("after_update")
+
+    def __attrs_post_init__(self) -> None:
+        if self.entropy and not self.entropy_weight:
+            raise ValueError("'entropy' weights the entropy bonus, so 'entropy_weight' must be > 0")
+        if self.shared and self.critic_encoder:
+            raise ValueError("a 'shared' encoder leaves no place for a 'critic_encoder'")
 
 
 @frozen(kw_only=True)
-class RolloutSettings:
-    discount: float = setting(0.99, "γ.", ge(0), le(1))
-    trace_decay: float = setting(0.95, "GAE's λ.", ge(0), le(1))
-    global_weight: float = setting(
-        0.0, "The share of the copy's mean outcome beside an agent's own.", ge(0), le(1)
-    )
-    form: Literal["plain", "authors"] = setting(
-        "plain", "Mix advantages; or, as ASMR++'s code does, mix returns and scale by team growth."
-    )
+class MappoSettings(PpoSettings):
+    entropy_weight: float = with_default(PpoSettings, "entropy_weight", 0.0)
+    initial_std: float = with_default(PpoSettings, "initial_std", 0.6)
+    centre_values: bool = with_default(PpoSettings, "centre_values", True)

@@ -1,77 +1,130 @@
 """An actor and a critic that every agent shares."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common import Activation, Mlp
-from marl_algo_ppo.actor import Actor, Inputs
+from marl_algo_common import (
+    Cnn,
+    Gnn,
+    Inputs,
+    InputSpec,
+    Model,
+    Network,
+    Normaliser,
+    mlp,
+    normalisers,
+    packed_order,
+)
 from marl_algo_ppo.config import PpoSettings
-from marl_algo_ppo.normaliser import Normaliser
-from marl_core import EnvSpec
+from marl_core import Array, EnvSpec
 
 
-class Model(Actor):
-    """What all of PPO's networks have. A subclass supplies `actor_output` and `both_outputs`."""
+class PpoModel(Model):
+    """Each agent of a fixed team also sees which one it is, unless `anonymous`.
 
-    real_dimensions: Tensor
+    A `central` critic also sees the environment's state or, without one, every teammate's features.
+    `head` has the widths of any tanh layers after the encoders.
+    """
+
+    real_dimensions: Tensor  # [agents, outputs] bool: what is no padding
 
     def __init__(
-        self, settings: PpoSettings, spec: EnvSpec, *, state: bool = False, edges: bool = False
+        self,
+        settings: PpoSettings,
+        spec: EnvSpec,
+        *,
+        central: bool = False,
+        head: Sequence[int] = (),
+        anonymous: bool = False,
+        value_gain: float = 1.0,
     ) -> None:
-        super().__init__(spec, state=state, edges=edges)
+        encoder, recurrent = settings.encoder, settings.recurrent
+        scales = normalisers(spec, settings.critic_encoder or encoder) | normalisers(spec, encoder)
+        joint = (spec.team or 1) * spec.observation.shape[0] * central
+        if central and "state" in spec.shared:
+            joint = math.prod(filter(None, spec.shared["state"]))
+            scales["state"] = Normaliser(joint)
+        super().__init__(spec, scales)
+        self.central, self.identifies = central, self.team > 1 and not anonymous
         self.returns = Normaliser(1)
         self.log_std = nn.Parameter(torch.full((self.outputs,), math.log(settings.initial_std)))
         real = torch.tensor(spec.action_sizes or (self.outputs,) * self.team)
         self.register_buffer("real_dimensions", torch.arange(self.outputs) < real[:, None], False)
 
-    def both_outputs(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """The actor's output, and values in the critic's units: [rows]."""
-        raise NotImplementedError
+        own = InputSpec.of(spec, settings.hidden, "tanh").widened(self.team * self.identifies)
+        self.actor = Network(encoder, own, self.outputs, gain=0.01, head=head, recurrent=recurrent)
+        self.memory_size = self.actor.memory_size
+        self.shared = settings.shared
+        if self.shared is None:
+            self.shared = encoder.cls in (Cnn, Gnn) and not settings.critic_encoder
+        self.critic: Any  # only a head, if the encoder is shared
+        if self.shared:
+            layers = settings.hidden if central else head
+            self.critic = mlp((self.actor.width + joint, *layers, 1), "tanh", value_gain)
+        else:
+            self.critic = Network(
+                settings.critic_encoder or encoder,
+                own.widened(joint),
+                1,
+                gain=value_gain,
+                head=head,
+                recurrent=recurrent,
+            )
+        # Training also keeps the critic's memory, after the actor's.
+        self.training_memory_size: int = self.memory_size + getattr(self.critic, "memory_size", 0)
 
-    def to_critic(self, values: Tensor) -> Tensor:
-        return (values - self.returns.mean) / self.returns.std
+    def _own(self, inputs: Inputs) -> Inputs:
+        return inputs.appended(self.identities(inputs)) if self.identifies else inputs
 
-    def from_critic(self, output: Tensor) -> Tensor:
-        return output * self.returns.std + self.returns.mean
+    def step(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits, or means in [−1, 1]: [rows, outputs]. Then the actor's next memory."""
+        embedding, memory = self.actor.embed(self._own(inputs), memory)
+        return self.actor.head(embedding), memory
 
-    def weighed(self, advantage: Tensor, value: Tensor) -> Tensor:
-        """Advantages as the policy loss sees them, before they are standardised."""
-        return advantage
+    def evaluate(
+        self, inputs: Inputs, memory: Tensor, lengths: Array | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The actor's output, values [rows] in the critic's units, and both networks' next memory.
 
-
-class MlpModel(Model):
-    """In a fixed team, each agent also sees which one it is.
-
-    A central critic sees the environment's state too or, without one, every teammate's features.
-    """
-
-    def __init__(
-        self, settings: PpoSettings, spec: EnvSpec, generator: torch.Generator, *, central: bool
-    ) -> None:
-        super().__init__(settings, spec, state=central and "state" in spec.shared)
-        self._central = central
-        own = self.sizes["features"] + (self.team if self.team > 1 else 0)
-        joint = self.sizes.get("state", self.team * self.sizes["features"]) if central else 0
-        tanh: list[Activation] = ["tanh"] * len(settings.hidden)
-        self.actor = Mlp((own, *settings.hidden, self.outputs), tanh, generator, last_gain=0.01)
-        self.critic = Mlp((own + joint, *settings.hidden, 1), tanh, generator)
-
-    def actor_output(self, inputs: Inputs) -> Tensor:
-        output: Tensor = self.actor(self._own(inputs.features))
-        return output
-
-    def both_outputs(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        x = self._own(inputs.features)
-        if self._central:
-            copies = len(x) // self.team
-            joint = inputs.features.reshape(copies, -1) if inputs.state is None else inputs.state
-            x = torch.cat([x, joint.repeat_interleave(self.team, dim=0)], dim=1)
-        return self.actor_output(inputs), self.critic(x)[:, 0]
-
-    def _own(self, features: Tensor) -> Tensor:
-        if self.team == 1:
-            return features
-        identity = torch.eye(self.team, device=features.device)
-        return torch.cat([features, identity.repeat(features.shape[0] // self.team, 1)], dim=1)
+        Given `lengths`, the steps are sequences laid end to end, and only each one's first memory
+        is read.
+        """
+        own, joint, sizes = self._own(inputs), [], None
+        if self.central:
+            copies, size = len(inputs.vector) // self.team, inputs.vector.shape[1]
+            team = (
+                inputs.vector.reshape(copies, self.team * size)
+                if inputs.state is None
+                else inputs.state
+            )
+            joint = [team.repeat_interleave(self.team, dim=0)]
+        if lengths is not None:
+            rows, sizes = packed_order(lengths, self.team)
+            order = self.tensor(rows)
+            own, joint, memory = (
+                own.take(order),
+                [x[order] for x in joint],
+                memory[order[: sizes[0]]],
+            )
+        split = self.training_memory_size and not self.shared
+        actors, critics = (
+            memory.tensor_split([self.memory_size], dim=1) if split else (memory, memory)
+        )
+        embedding, memory = self.actor.embed(own, actors, sizes)
+        output = self.actor.head(embedding)
+        if self.shared:
+            value = self.critic(torch.cat([embedding, *joint], dim=1) if joint else embedding)
+        else:
+            embedding, critics = self.critic.embed(
+                own.appended(*joint) if joint else own, critics, sizes
+            )
+            value = self.critic.head(embedding)
+            memory = torch.cat([memory, critics], dim=1) if split else memory
+        if lengths is not None:
+            back = self.tensor(rows.argsort())
+            output, value = output[back], value[back]
+        return output, value[:, 0], memory

@@ -18,12 +18,6 @@ def marl_components() -> list[Component]:
             "marl_algo_ppo.ppo:Mappo",
             "PPO with a critic that sees the whole team",
         ),
-        Component(
-            "buffer",
-            "rollout",
-            "marl_algo_ppo.rollout:RolloutBuffer",
-            "On-policy steps, with advantages that follow parents",
-        ),
     ]
 
 

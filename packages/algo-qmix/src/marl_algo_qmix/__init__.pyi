@@ -1,11 +1,9 @@
 from .config import QmixSettings, ValueSettings
-from .episodes import EpisodeReplay
 from .networks import Mixer
 from .qmix import Iql, Qmix, Vdn
 from .tables import features_of, state_of, state_size
 
 __all__ = [
-    "EpisodeReplay",
     "Iql",
     "Mixer",
     "Qmix",

@@ -3,40 +3,76 @@
 from typing import Literal
 
 from attrs import frozen
-from attrs.validators import and_, deep_iterable, ge, gt, le
+from attrs.validators import ge, gt, le
 
-from marl_core import Choice, chosen, setting
+from marl_algo_common import usual
+from marl_core import Choice, setting
 
 _WIDTH = ge(1), le(16_384)
 
 
 @frozen(kw_only=True)
 class ValueSettings:
-    hidden: int = setting(64, "Width of the agents' two layers.", *_WIDTH)
-    recurrent: bool = setting(True, "The second layer is a GRU.")
-    last_action: bool = setting(True, "An agent sees what it did last.")
-    target: Choice = chosen("target", "greedy", "How the next state is valued.")
-    double_q: bool = setting(True, "The online networks choose the next action.")
-    discount: float = setting(0.95, "γ.", ge(0), le(1))
-    trace_decay: float = setting(0.6, "λ of Peng's Q(λ); 0 is the one-step target.", ge(0), le(1))
+    encoder: Choice = usual("encoder")
+    hidden: int = setting(
+        64, "Width of the agents' two hidden layers.", *_WIDTH, known_as="hidden_dim rnn_hidden_dim"
+    )
+    recurrent: bool = usual("recurrent", True)
+    last_action: bool = setting(
+        True, "An agent also sees its own last action.", known_as="obs_last_action"
+    )
+    double_q: bool = usual("double_q", True)
+    discount: float = usual("discount", 0.95)
+    trace_decay: float = setting(
+        0.6,
+        "Lambda of Peng's Q(lambda); 0 gives the one-step target.",
+        ge(0),
+        le(1),
+        known_as="td_lambda",
+    )
     team_reward: Literal["sum", "mean", "own"] | None = setting(
-        None, "Of the agents' rewards. Unset, it is the sum, with a notice if they differ."
+        None,
+        "How the agents' rewards are combined; unset is their sum, with a notice if they differ.",
+        known_as="reward_scalarisation common_reward",
     )
-    scale_rewards: bool = setting(True, "Learn in units of the rewards' root mean square.")
-    batch_size: int = setting(32, "Episodes in an update.", ge(1), le(100_000))
-    updates_per_episode: float = setting(0.25, "For each episode of one copy.", gt(0))
-    target_interval: int = setting(50, "Updates between copies to the target networks.", ge(1))
-    optimiser: Literal["adam", "rmsprop"] = setting("adam", "The paper has RMSprop.")
-    learning_rate: float = setting(1e-3, "The optimiser's, at the start.", gt(0))
-    final_rate_share: float = setting(0.1, "The share of it left at the run's end.", gt(0), le(1))
-    max_gradient_norm: float = setting(10.0, "Gradients are scaled down to this.", gt(0))
-    exploration: tuple[float, float] = setting(
-        (1.0, 0.05), "ε at the start, and in the end.", deep_iterable(and_(ge(0), le(1)))
+    scale_rewards: bool = setting(
+        True, "Learn in units of the rewards' root mean square.", known_as="standardise_rewards"
     )
-    exploration_steps: int = setting(50_000, "Steps over which it falls.", ge(1))
+    batch_size: int = setting(32, "Number of episodes in each minibatch.", ge(1), le(100_000))
+    updates_per_episode: float = setting(
+        0.25,
+        "Number of gradient updates for each episode played.",
+        gt(0),
+        known_as="gradient_steps train_freq",
+    )
+    target_interval: int = setting(
+        50,
+        "Number of updates between copies to the target networks.",
+        ge(1),
+        known_as="target_update_interval target_update_interval_or_tau tau",
+    )
+    optimiser: Literal["adam", "rmsprop"] = setting(
+        "adam", "Optimiser to use; the paper has RMSprop.", known_as="optimizer"
+    )
+    learning_rate: float = usual("learning_rate", 1e-3)
+    final_rate_share: float = usual("final_rate_share", 0.1)
+    max_gradient_norm: float = usual("max_gradient_norm", 10.0)
+    exploration: tuple[float, float] = usual("exploration", (1.0, 0.05))
+    exploration_steps: int = setting(
+        50_000, "Number of steps over which epsilon falls.", ge(1), known_as="epsilon_anneal_time"
+    )
+    target: Choice = usual("target", "greedy")
+    after_update: Choice | None = usual("after_update")
 
 
 @frozen(kw_only=True)
 class QmixSettings(ValueSettings):
-    mixing_width: int = setting(32, "Of the mixer's hidden layer.", *_WIDTH)
-    hyper_width: int = setting(64, "Of the networks that give its weights.", *_WIDTH)
+    mixing_width: int = setting(
+        32, "Width of the mixer's hidden layer.", *_WIDTH, known_as="mixing_embed_dim"
+    )
+    hyper_width: int = setting(
+        64,
+        "Width of the hypernetworks that give the mixer's weights.",
+        *_WIDTH,
+        known_as="hypernet_embed",
+    )

@@ -3,71 +3,16 @@
 from collections.abc import Callable
 
 import torch
-from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
-from marl_algo_common import relu_mlp
+from marl_algo_common import Inputs, InputSpec, Model, Network, masked, mlp
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
-from marl_algo_qmix.recurrence import gru_episodes, gru_step
-from marl_core import EnvSpec
+from marl_algo_qmix.tables import Unrolling, features_of, legal_of, state_of
+from marl_core import EnvSpec, Observation
 
 Mix = Callable[[Tensor], Tensor]
 """Utilities [steps, candidates, agents] give values [steps, candidates, outputs]."""
-
-
-def _uniform(generator: torch.Generator, inputs: int, *shape: int) -> nn.Parameter:
-    bound = inputs**-0.5
-    return nn.Parameter(torch.empty(shape).uniform_(-bound, bound, generator=generator))
-
-
-class Agents(nn.Module):
-    """An agent sees its features, which agent it is, and its last action.
-
-    Its memory is the GRU's hidden state, then that action as a one-hot vector.
-    """
-
-    def __init__(self, settings: ValueSettings, spec: EnvSpec, generator: torch.Generator) -> None:
-        super().__init__()
-        assert isinstance(spec.action, Discrete)
-        self.actions, width = int(spec.action.n), settings.hidden
-        self.hidden_size = width * settings.recurrent
-        self.recalled = self.actions * settings.last_action
-        self.team = spec.team or 1
-        inputs = spec.observation.shape[0] + self.team + self.recalled
-        drives = 3 * self.hidden_size or width
-        self.body = relu_mlp(
-            (inputs, width, drives), generator
-        )  # its last layer is the GRU's input
-        self.last = relu_mlp((width, self.actions), generator, last_gain=0.1)
-        if settings.recurrent:
-            self.gru_weight = _uniform(generator, width, drives, width)
-            self.gru_bias = _uniform(generator, width, drives)
-
-    def step(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """Utilities [rows, actions], and the next hidden state."""
-        hidden, recalled = memory[:, : self.hidden_size], memory[:, self.hidden_size :]
-        identity = torch.eye(self.team, device=memory.device).repeat(
-            memory.shape[0] // self.team, 1
-        )
-        drive = self.body(torch.cat([features, identity, recalled], dim=1))
-        if not self.hidden_size:
-            return self.last(drive.relu()), hidden
-        hidden = gru_step(drive, hidden, self.gru_weight, self.gru_bias)
-        return self.last(hidden), hidden
-
-    def remember(self, hidden: Tensor, actions: Tensor) -> Tensor:
-        choices = torch.arange(self.recalled, device=hidden.device)
-        return torch.cat([hidden, (actions[:, None] == choices).to(hidden.dtype)], dim=1)
-
-    def unroll(self, inputs: Tensor, sizes: list[int]) -> Tensor:
-        """Utilities [rows + 1, actions]. The last row, of zeros, is the dead's."""
-        drive = self.body(inputs)
-        if self.hidden_size:
-            hidden = gru_episodes(drive, sizes, self.gru_weight, self.gru_bias)
-        else:
-            hidden = drive.relu_()
-        return nn.functional.pad(self.last(hidden), (0, 0, 0, 1))
 
 
 class Mixer(nn.Module):
@@ -84,15 +29,13 @@ class Sum(Mixer):
 
 
 class Monotonic(Mixer):
-    def __init__(
-        self, settings: QmixSettings, agents: int, state: int, generator: torch.Generator
-    ) -> None:
+    def __init__(self, settings: QmixSettings, agents: int, state: int) -> None:
         super().__init__()
         hyper, width = settings.hyper_width, settings.mixing_width
-        self.first = relu_mlp((state, hyper, agents * width), generator, last_gain=0.5)
-        self.first_bias = relu_mlp((state, width), generator, last_gain=0.5)
-        self.second = relu_mlp((state, hyper, width), generator, last_gain=0.5)
-        self.second_bias = relu_mlp((state, width, 1), generator, last_gain=0.5)
+        self.first = mlp((state, hyper, agents * width), gain=0.5)
+        self.first_bias = mlp((state, width), gain=0.5)
+        self.second = mlp((state, hyper, width), gain=0.5)
+        self.second_bias = mlp((state, width, 1), gain=0.5)
 
     def at(self, state: Tensor) -> Mix:
         second = self.second(state)
@@ -101,10 +44,69 @@ class Monotonic(Mixer):
         return lambda utilities: losses.mixed(utilities, *weights)
 
 
-class Model(nn.Module):
+class ValueModel(Model):
+    """An agent sees its observation, which agent it is, and its last action.
+
+    Its memory is the encoder's, and then that action as a one-hot vector.
+    """
+
     reward_unit: Tensor  # the team's summed reward that a value of 1 stands for
 
-    def __init__(self, agents: Agents, mixer: Mixer) -> None:
-        super().__init__()
-        self.agents, self.mixer = agents, mixer
+    def __init__(self, settings: ValueSettings, spec: EnvSpec, mixer: Mixer) -> None:
+        super().__init__(spec)
+        self.recalled = self.outputs * settings.last_action
+        inputs = InputSpec.of(spec, (settings.hidden,) * 2).widened(self.team + self.recalled)
+        self.agents = Network(
+            settings.encoder, inputs, self.outputs, gain=0.1, recurrent=settings.recurrent
+        )
+        self.mixer, self.memory_size = mixer, self.agents.memory_size + self.recalled
+        # Without a mixer, each living agent predicts the team's reward, unless it has its own.
+        self.each_predicts = type(mixer) is Mixer and settings.team_reward != "own"
         self.register_buffer("reward_unit", torch.ones(()))
+
+    def inputs(self, table: Observation) -> Inputs:
+        images = {name: self.tensor(image) for name, image in table.images.items()}
+        inputs = self.inputs_from(self.tensor(features_of(table)), images)
+        inputs.mask = self.tensor(legal_of(table, self.outputs))
+        return inputs
+
+    def step(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """Utilities [rows, actions], and the encoder's next memory."""
+        hidden, recalled = (
+            memory[:, : self.agents.memory_size],
+            memory[:, self.agents.memory_size :],
+        )
+        embedding, hidden = self.agents.embed(
+            inputs.appended(self.identities(inputs), recalled), hidden
+        )
+        return self.agents.head(embedding), hidden
+
+    def remember(self, memory: Tensor, actions: Tensor) -> Tensor:
+        choices = torch.arange(self.recalled, device=memory.device)
+        return torch.cat([memory, (actions[:, None] == choices).to(memory.dtype)], dim=1)
+
+    def unroll(self, points: Unrolling) -> Tensor:
+        """Utilities [rows + 1, actions]. The last row, of zeros, is the dead's."""
+        vector, images = (
+            self.tensor(points.inputs),
+            {k: self.tensor(x) for k, x in points.images.items()},
+        )
+        inputs = Inputs(vector, vector[:, : -self.team - self.recalled], images, self.layout)
+        memory = vector.new_zeros(points.sizes[0], self.agents.memory_size)
+        embedding, _ = self.agents.embed(inputs, memory, points.sizes)
+        return nn.functional.pad(self.agents.head(embedding), (0, 0, 0, 1))
+
+    def predict(self, table: Observation, memory: Tensor) -> Tensor:
+        """[copies]: the team's value of its greedy action. Only this reads the state."""
+        inputs, active = (
+            self.inputs(table),
+            self.tensor(table.active).view(len(table.running), 1, -1),
+        )
+        best = (
+            masked(self.step(inputs, memory)[0], inputs.mask).amax(dim=1).view(active.shape)
+            * active
+        )
+        values = self.mixer.at(self.tensor(state_of(table)))(best).mean(dim=(1, 2))
+        if self.each_predicts:
+            values = best.sum(dim=(1, 2)) / active.sum(dim=(1, 2)).clamp(min=1)
+        return values * self.reward_unit

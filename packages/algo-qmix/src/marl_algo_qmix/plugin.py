@@ -19,12 +19,6 @@ PRESETS = {
 def marl_components() -> list[Component]:
     presets = Path(__file__).with_name("presets")
     return [
-        Component(
-            "buffer",
-            "episodes",
-            "marl_algo_qmix.episodes:EpisodeReplay",
-            "Uniform replay of the latest whole episodes",
-        ),
         *(
             Component("learner", name, f"marl_algo_qmix.qmix:{cls}", text)
             for name, (cls, text) in LEARNERS.items()

@@ -1,8 +1,6 @@
 """IQL, VDN (Sunehag et al., arXiv:1706.05296) and QMIX (Rashid et al., arXiv:1803.11485)."""
 
-import copy
-import logging
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
@@ -11,22 +9,23 @@ from torch.nn.functional import embedding
 
 from marl_algo_common import (
     Adam,
-    Saved,
+    OffPolicyLearner,
+    QPolicy,
+    RmsProp,
     Successors,
-    Target,
+    TrainedNetwork,
+    UpdateSchedule,
     Valuer,
-    linear,
+    lambda_returns,
+    late_rewards,
+    linear_schedule,
     masked,
-    prepare_torch,
-    require_update,
-    restore_module,
 )
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
-from marl_algo_qmix.networks import Agents, Mix, Mixer, Model, Monotonic, Sum
-from marl_algo_qmix.policy import ValuePolicy
+from marl_algo_qmix.networks import Mix, Mixer, Monotonic, Sum, ValueModel
 from marl_algo_qmix.rewards import TeamReward
-from marl_algo_qmix.rmsprop import RmsProp
+from marl_algo_qmix.schedule import EpisodeSchedule
 from marl_algo_qmix.tables import legal_of, state_of, state_size, unrolling
 from marl_core import (
     Array,
@@ -37,17 +36,12 @@ from marl_core import (
     Needs,
     Observation,
     Policy,
-    State,
     Stats,
     Transition,
     UsageError,
 )
-from marl_core.toolkit import Means
-
-log = logging.getLogger(__name__)
 
 _USUAL_LENGTH = 100  # of an episode, for estimating memory
-_PATIENCE = 2_000  # steps of each copy without an ending, before it says so
 _QUICK: dict[str, Any] = {
     "hidden": 16,
     "batch_size": 8,
@@ -59,11 +53,11 @@ _QUICK: dict[str, Any] = {
 }
 
 
-class Iql(Saved):
+class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
     """Each agent learns a value of its own. A subclass overrides `make_mixer`."""
 
     Settings: ClassVar[type] = ValueSettings
-    needs = Needs(actions="discrete", team="fixed", batches="episodes")
+    needs = Needs(actions="discrete", team="fixed", images=True, batches="episodes")
     defaults: ClassVar[dict[str, Any]] = {
         "steps": 300_000,
         "copies": 16,
@@ -71,120 +65,89 @@ class Iql(Saved):
         "buffer": {"name": "episodes"},
         "eval": {"every": 10_000, "episodes": 32, "copies": 32},
     }
-    saved = (
-        "_online",
-        "_lagging",
-        "_optimiser",
-        "_target",
-        "_reward",
-        "_memory",
-        "_rng",
-        "_steps",
-        "_episodes",
-        "_updates",
-    )
+    saved = ("reward", "memory")
+
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         _QUICK | {"recurrent": False, "last_action": False, "team_reward": "own"},
     )
 
+    def __init__(self, settings: ValueSettings, context: Context, buffer: Buffer) -> None:
+        super().__init__(settings, context, buffer)
+        model = self.model
+        if settings.team_reward == "own" and type(model.mixer) is not Mixer:
+            raise UsageError("A mixer learns one value for the team. Only iql takes 'own' rewards.")
+        self.optimisers["model"] = {"adam": Adam, "rmsprop": RmsProp}[settings.optimiser](
+            model.parameters(), settings.learning_rate, settings.max_gradient_norm
+        )
+        self.reward = TeamReward(settings, model.team)
+        self.memory: Array = np.zeros((context.copies * model.team, model.memory_size), np.float32)
+
     @staticmethod
-    def make_mixer(settings: Any, spec: EnvSpec, generator: torch.Generator) -> Mixer:
+    def make_mixer(settings: Any, spec: EnvSpec) -> Mixer:
         return Mixer()
 
     @classmethod
-    def _new_model(cls, settings: ValueSettings, context: Context) -> Model:
-        device, generator = prepare_torch(context), torch.Generator().manual_seed(context.seed)
-        agents = Agents(settings, context.spec, generator)
-        return Model(agents, cls.make_mixer(settings, context.spec, generator)).to(device)
+    def build_model(cls, settings: ValueSettings, spec: EnvSpec) -> ValueModel:
+        if getattr(settings.encoder.cls, "needs", Needs()).edges:
+            raise UsageError(
+                f"Replayed episodes hold no edges, which {settings.encoder.label} needs."
+            )
+        return ValueModel(settings, spec, cls.make_mixer(settings, spec))
 
-    def __init__(self, settings: ValueSettings, context: Context, buffer: Buffer) -> None:
-        self._settings, self._context, self._buffer = settings, context, buffer
-        self._online = online = self._new_model(settings, context)
-        if settings.team_reward == "own" and type(online.mixer) is not Mixer:
-            raise UsageError("A mixer learns one value for the team. Only iql takes 'own' rewards.")
-        rows = context.copies * (context.spec.team or 1)
-        length = min(context.spec.horizon or _USUAL_LENGTH, _USUAL_LENGTH)
-        in_update = settings.batch_size * length * (context.spec.team or 1)
-        require_update(online, max(in_update, rows), "the widths, `copies` or learner.batch_size")
-        self._lagging = copy.deepcopy(online).requires_grad_(False)
-        self._acting = ValuePolicy(online, settings)
-        self._target: Target = settings.target.build(context)
-        self._reward = TeamReward(settings, context.spec.team or 1)
-        self._optimiser = {"adam": Adam, "rmsprop": RmsProp}[settings.optimiser](
-            online.parameters(), settings.learning_rate, settings.max_gradient_norm
-        )
-        self._memory: Array = np.zeros((rows, self._acting.memory_size), np.float32)
-        self._rng = np.random.default_rng(context.seed)
-        self._steps = self._episodes = self._updates = 0
+    @classmethod
+    def build_policy(cls, settings: ValueSettings, spec: EnvSpec, model: ValueModel) -> Policy:
+        return QPolicy(model, settings.discount)
 
-    def act(self, observation: Observation) -> Array:
-        settings = self._settings
-        chance = linear(*settings.exploration, self._steps / settings.exploration_steps)
-        actions, self._memory = self._acting.act(observation, self._memory, self._rng, chance)
+    def build_schedule(self) -> UpdateSchedule:
+        return EpisodeSchedule(self.settings, self.context)
+
+    def rows_in_update(self) -> float:
+        length = min(self.context.spec.horizon or _USUAL_LENGTH, _USUAL_LENGTH)
+        return max(self.settings.batch_size * length, self.context.copies) * self.model.team
+
+    def explore(self, observation: Observation) -> Array:
+        """ε-greedy, for each agent apart."""
+        settings, model = self.settings, self.model
+        inputs = model.inputs(observation)
+        utilities, hidden = model.step(inputs, self.tensor(self.memory))
+        actions = masked(utilities, inputs.mask).argmax(dim=1).cpu().numpy()
+        if chance := linear_schedule(
+            *settings.exploration, self.schedule.steps / settings.exploration_steps
+        ):
+            legal = cast("Tensor", inputs.mask).cpu().numpy()
+            drawn = np.where(legal, self.rng.random(legal.shape), -1).argmax(axis=1)
+            actions = np.where(self.rng.random(len(drawn)) < chance, drawn, actions)
+        self.memory = model.remember(hidden, self.tensor(actions)).cpu().numpy()
         return actions
 
     def observe(self, transition: Transition) -> None:
+        super().observe(transition)
+        self.reward.observe(transition)
         after = transition.next_observation
-        self._buffer.add(transition)
-        self._reward.absorb(transition)
-        self._memory = self._memory * after.running[after.copy, None]
-        self._steps += int(transition.observation.running.sum())
-        self._episodes += int((transition.terminated | transition.truncated).sum())
-        if not self._episodes and self._steps == _PATIENCE * self._context.copies:
-            log.warning("Nothing is being learned yet. %s", self.why_untrained())
+        self.memory = self.memory * after.running[after.copy, None]
 
-    def why_untrained(self) -> str | None:
-        if self._updates:
-            return None
-        remedy = (
-            "Train for longer, or lower learner.batch_size."
-            if self._episodes or self._context.spec.horizon
-            else "If the task never ends, give it a time limit."
-        )
-        return (
-            f"The learner needs {self._settings.batch_size:,} whole episodes for an update, "
-            f"and {self._episodes:,} have ended. {remedy}"
-        )
+    def learn(self, batch: Episodes) -> Stats:
+        loss = self.loss(batch)
+        self.optimisers["model"].minimise(loss)
+        self.model.reward_unit.fill_(self.reward.unit)
+        if self.schedule.updates % self.settings.target_interval == 0:
+            self.target_network.copy()
+        return {"loss/td": loss.item()}
 
-    def update(self) -> Stats:
-        settings, means = self._settings, Means()
-        share = linear(1, settings.final_rate_share, self._steps / self._context.steps)
-        self._optimiser.rate_share = share
-        due = (self._episodes - settings.batch_size + 1) * settings.updates_per_episode
-        while self._updates < due and len(self._buffer):
-            means.add(self.learn())
-        return means.take()
-
-    def learn(self) -> Stats:
-        """One update."""
-        settings = self._settings
-        batch = self._buffer.sample(settings.batch_size)
-        assert isinstance(batch, Episodes)
-        loss, stats = self.loss(batch)
-        self._optimiser.descend([loss])
-        self._online.reward_unit.fill_(self._reward.unit)
-        self._updates += 1
-        if self._updates % settings.target_interval == 0:
-            self._lagging.load_state_dict(self._online.state_dict())
-        return {"loss/td": loss.item(), **stats}
-
-    def loss(self, batch: Episodes) -> tuple[Tensor, Stats]:
-        settings, online, tensor = self._settings, self._online, self._tensor
-        points = unrolling(batch, online.agents.recalled)
-        inputs, then = tensor(points.inputs), tensor(points.then)
-        utilities = online.agents.unroll(inputs, points.sizes)
-        places = tensor(points.now * online.agents.actions + points.actions)
+    def loss(self, batch: Episodes) -> Tensor:
+        settings, model, tensor = self.settings, self.model, self.tensor
+        points = unrolling(batch, model.recalled)
+        utilities, then = model.unroll(points), tensor(points.then)
+        places = tensor(points.now * model.outputs + points.actions)
         taken = utilities.flatten().index_select(0, places.flatten()).view_as(places)
-        q = online.mixer.at(tensor(state_of(batch.observation)))(taken[:, None])[:, 0]
-
+        q = model.mixer.at(tensor(state_of(batch.observation)))(taken[:, None])[:, 0]
         with torch.no_grad():
-            lagging = self._lagging.agents.unroll(inputs, points.sizes)
-            successors = self._successors(
-                batch, embedding(then, utilities), embedding(then, lagging)
+            lagged = self.target_network.network.unroll(points)
+            next_value = self.next_value(
+                self._successors(batch, embedding(then, utilities), embedding(then, lagged))
             )
-            next_value, stats = self._target.value(successors)
         reward, counts = self._rewards(batch)
-        targets = losses.td_targets(
+        targets = lambda_returns(
             reward,
             next_value.cpu().numpy(),
             batch.terminated,
@@ -195,61 +158,51 @@ class Iql(Saved):
         error = (q - tensor(targets)) * tensor(counts)
         sizes = error.detach().abs().mean(dim=1).cpu().numpy()
         firsts = np.cumsum(batch.lengths) - batch.lengths
-        self._buffer.prioritise(batch.keys, np.add.reduceat(sizes, firsts) / batch.lengths)
-        return losses.td_loss(error, tensor(batch.weights.repeat(batch.lengths))), stats
+        self.buffer.prioritise(batch.keys, np.add.reduceat(sizes, firsts) / batch.lengths)
+        return losses.td_loss(error, tensor(batch.weights.repeat(batch.lengths)))
 
     def _rewards(self, batch: Episodes) -> tuple[Array, Array]:
         """Both are [steps, outputs]: each value's reward, and whether the value counts."""
-        reward = self._reward(batch.reward)
+        reward = self.reward(batch.reward)
         active = batch.observation.active.reshape(len(reward), -1)
-        apart = type(self._online.mixer) is Mixer  # then an agent's own value ends with its life
+        apart = type(self.model.mixer) is Mixer  # then an agent's own value ends with its life
         counts = active if apart else np.ones((len(reward), 1), bool)
         reward = reward * counts
-        if self._context.spec.late_rewards:
-            own = self._reward.own(batch.reward)
-            late = losses.late_rewards(own, active, batch.lengths, self._settings.discount)
+        if self.context.spec.late_rewards:
+            own = self.reward.own(batch.reward)
+            late = late_rewards(own, active, batch.lengths, self.settings.discount)
             if apart:
                 reward = reward + late
             elif late.any():
                 reward = (own * active + late).sum(axis=1, keepdims=True)
         return reward, counts
 
-    def _successors(self, batch: Episodes, online: Tensor, lagging: Tensor) -> Successors:
+    def _successors(self, batch: Episodes, online: Tensor, lagged: Tensor) -> Successors:
         """The utilities are of the next states: [steps, agents, actions]."""
-        after, double = batch.next_observation, self._settings.double_q
-        state = self._tensor(state_of(after))
-        legal = self._tensor(legal_of(after, online.shape[2])).view(online.shape)
-        evaluator = _valuer(lagging, self._lagging.mixer, state)
-        utilities = online if double else lagging
+        after, double = batch.next_observation, self.settings.double_q
+        state = self.tensor(state_of(after))
+        legal = self.tensor(legal_of(after, online.shape[2])).view(online.shape)
+        evaluator = _valuer(lagged, self.target_network.network.mixer, state)
+        utilities = online if double else lagged
         return Successors(
             batch=batch,
             greedy=masked(utilities, legal).argmax(dim=2),
-            free=self._tensor(after.active).view(online.shape[:2]),
-            chooser=_valuer(online, self._online.mixer, state) if double else evaluator,
+            free=self.tensor(after.active).view(online.shape[:2]),
+            chooser=_valuer(online, self.model.mixer, state) if double else evaluator,
             evaluator=evaluator,
             utilities=utilities,
             legal=legal,
-            progress=self._steps / self._context.steps,
+            progress=self.progress,
         )
 
-    def _tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self._online.reward_unit.device)
-
-    def policy(self) -> ValuePolicy:
-        return ValuePolicy(copy.deepcopy(self._online), self._settings)
+    def trained_networks(self) -> list[TrainedNetwork]:
+        model, lagged, optimiser = self.model, self.target_network.network, self.optimisers["model"]
+        agents = TrainedNetwork(model.agents, optimiser, lagged.agents, acts=True)
+        return [agents, TrainedNetwork(model.mixer, optimiser, lagged.mixer)]
 
     def adopt(self, policy: Policy) -> None:
-        if not isinstance(policy, ValuePolicy):
-            raise UsageError("This learner can start only from a policy of its own kind.")
-        for model in (self._online, self._lagging):
-            restore_module(model, policy.state())
-        self._reward.keep_unit(policy.model.reward_unit.item())
-
-    @classmethod
-    def load_policy(cls, settings: ValueSettings, context: Context, state: State) -> ValuePolicy:
-        model = cls._new_model(settings, context)
-        restore_module(model, state)
-        return ValuePolicy(model, settings)
+        super().adopt(policy)
+        self.reward.keep_unit(self.model.reward_unit.item())
 
 
 def _valuer(utilities: Tensor, mixer: Mixer, state: Tensor) -> Valuer:
@@ -270,7 +223,7 @@ class Vdn(Iql):
     check_settings = (_QUICK | {"double_q": False, "trace_decay": 0.5},)
 
     @staticmethod
-    def make_mixer(settings: ValueSettings, spec: EnvSpec, generator: torch.Generator) -> Mixer:
+    def make_mixer(settings: ValueSettings, spec: EnvSpec) -> Mixer:
         return Sum()
 
 
@@ -281,5 +234,5 @@ class Qmix(Iql):
     check_settings = (_QUICK | {"mixing_width": 8, "hyper_width": 8},)
 
     @staticmethod
-    def make_mixer(settings: QmixSettings, spec: EnvSpec, generator: torch.Generator) -> Mixer:
-        return Monotonic(settings, spec.team or 1, state_size(spec), generator)
+    def make_mixer(settings: QmixSettings, spec: EnvSpec) -> Mixer:
+        return Monotonic(settings, spec.team or 1, state_size(spec))

@@ -32,7 +32,7 @@ class TeamReward(Saved):
         total: Array = by_agent.sum(axis=1, keepdims=True)
         return total / self._agents if self._form == "mean" else total
 
-    def absorb(self, transition: Transition) -> None:
+    def observe(self, transition: Transition) -> None:
         before = transition.observation
         combined = self._combined(transition.reward)[before.running]
         self._squares += float(np.square(combined).sum())

@@ -13,13 +13,19 @@ from marl_core import Array, EnvSpec, Episodes, Observation
 
 
 def state_size(spec: EnvSpec) -> int:
-    shape = spec.shared.get("state", (spec.team, *spec.observation.shape))
-    return math.prod(filter(None, shape))
+    own = spec.observation.shape[0] + sum(part.size for part in spec.images.values())
+    return math.prod(filter(None, spec.shared.get("state", (spec.team, own))))
 
 
 def state_of(table: Observation) -> Array:
-    """[copies, state features]: the environment's own or, without one, everyone's features."""
+    """[copies, state features]: the environment's own or, without one, all that the agents see."""
     state = table.shared["state"] if "state" in table.shared else features_of(table)
+    if table.images and "state" not in table.shared:
+        pixels = [
+            x.reshape(len(x), -1) / np.float32(255 if x.dtype == np.uint8 else 1)
+            for x in table.images.values()
+        ]
+        state = np.concatenate([state, *pixels], axis=1, dtype=np.float32) * table.active[:, None]
     return state.reshape(len(table.running), -1)
 
 
@@ -39,9 +45,10 @@ def legal_of(table: Observation, actions: int) -> Array:
 
 
 class Unrolling(NamedTuple):
-    """Each agent's life in each episode is a sequence, in the order of `gru_episodes`."""
+    """Each agent's life in each episode is a sequence, in the order of `Network.embed`."""
 
     inputs: Array  # [rows, features + agents + recalled actions]
+    images: dict[str, Array]  # each [rows, ...]
     sizes: list[int]  # rows at each time
     now: Array  # [steps, agents]: the row at which each step began; one past the last if dead
     then: Array  # [steps, agents]: and the one that it led to
@@ -66,8 +73,11 @@ def unrolling(batch: Episodes, recalled: int) -> Unrolling:
 
     actions = np.where(acted, batch.action.reshape(acted.shape), 0)
     inputs = np.zeros((rows, width + agents + recalled), np.float32)
+    images = {name: np.zeros((rows, *x.shape[1:]), x.dtype) for name, x in before.images.items()}
     for places, table, seen in ((now, before, acted & (time == 0)), (then, after, survived)):
         inputs[places[seen], :width] = table.features[seen.ravel()]
+        for name, image in images.items():
+            image[places[seen]] = table.images[name][seen.ravel()]
     for places, within in (
         (now, (time == 0) & (lives[episode] > 0)),
         (then, time + 1 < lives[episode]),
@@ -76,4 +86,4 @@ def unrolling(batch: Episodes, recalled: int) -> Unrolling:
     if recalled:
         inputs[then[within], width + agents + actions[within]] = 1
     now, then = np.where(acted, now, rows), np.where(survived, then, rows)
-    return Unrolling(inputs, sizes.tolist(), now, then, actions)
+    return Unrolling(inputs, images, sizes.tolist(), now, then, actions)

@@ -11,19 +11,21 @@ from marl_algo_qsim.config import NeighbourhoodSettings
 from marl_algo_qsim.losses import neighbourhood_weights
 from marl_algo_qsim.networks import Embedding
 from marl_core import Array, Context, Needs, Observation, Stats, Transition
+from marl_core.toolkit import TorchGenerator
 
 
 class Neighbourhood(Saved):
     Settings = NeighbourhoodSettings
     saved = ("_embedding", "_optimiser")
-    needs = Needs(actions="discrete", team="fixed")
+    needs = Needs(actions="discrete", team="fixed", images=False)
+    check_settings = ({"width": 8}, {"weights": "uniform"})
 
     def __init__(self, settings: NeighbourhoodSettings, context: Context) -> None:
         assert isinstance(context.spec.action, Discrete)
         self._settings, self._device = settings, prepare_torch(context)
-        self._embedding = Embedding(
-            context.spec, int(context.spec.action.n), settings.width, context.seed + 1
-        ).to(self._device)
+        with TorchGenerator(context.seed + 1):
+            embedding = Embedding(context.spec, int(context.spec.action.n), settings.width)
+        self._embedding = embedding.to(self._device)
         self._optimiser = Adam(self._embedding.parameters(), settings.learning_rate)
 
     def value(self, successors: Successors) -> tuple[Tensor, Stats]:
@@ -53,7 +55,7 @@ class Neighbourhood(Saved):
         actions = self._tensor(np.where(before.active, batch.action, 0))
         predicted = self._embedding.predict(*self._seen(before), actions)
         loss = (predicted - self._tensor(features_of(batch.next_observation))).square().mean()
-        self._optimiser.descend([loss])
+        self._optimiser.minimise(loss)
         return loss.item()
 
     def _seen(self, table: Observation) -> tuple[Tensor, Tensor]:

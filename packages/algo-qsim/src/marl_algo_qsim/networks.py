@@ -1,34 +1,36 @@
 """An embedding of each action by its effect on the next observations."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common import relu_mlp
+from marl_algo_common import mlp
 from marl_algo_qmix import state_size
 from marl_core import EnvSpec
 
-_PIECE = 1_024  # embeddings made at once, so that they stay in the processor's cache
+_CHUNK = 1_024  # embeddings made at once, so that they stay in the processor's cache
 
 
 class Embedding(nn.Module):
-    def __init__(self, spec: EnvSpec, actions: int, width: int, seed: int) -> None:
+    def __init__(self, spec: EnvSpec, actions: int, width: int) -> None:
         super().__init__()
-        generator, agents = torch.Generator().manual_seed(seed), spec.team or 1
+        agents, self.actions = spec.team or 1, actions
         (features,) = spec.observation.shape
-        self.situation = relu_mlp((features + state_size(spec), width, width), generator)
-        self.action = relu_mlp((actions, width, width), generator)
-        self.merger = relu_mlp((2 * width, width), generator)
-        self.last = relu_mlp((width, width), generator)
-        self.decoder = relu_mlp((agents * width, agents * width, agents * features), generator)
+        self.situation = mlp((features + state_size(spec), width, width))
+        self.action = mlp((actions, width, width))
+        self.merger = mlp((2 * width, width))
+        self.last = mlp((width, width))
+        self.decoder = mlp((agents * width, agents * width, agents * features))
 
     def _halves(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The merger's output, in two parts: [steps × agents, width] and [actions, width]."""
         both = torch.cat([features, state.repeat_interleave(len(features) // len(state), dim=0)], 1)
-        choices = torch.eye(self.action.layers[0][0].shape[1], device=state.device)
-        weight, bias = self.merger.layers[0]
-        first, second = weight.chunk(2, dim=1)
+        choices = torch.eye(self.actions, device=state.device)
+        merger = cast("nn.Linear", self.merger[0])
+        first, second = merger.weight.chunk(2, dim=1)
         return (
-            nn.functional.linear(self.situation(both).relu(), first, bias),
+            nn.functional.linear(self.situation(both).relu(), first, merger.bias),
             nn.functional.linear(self.action(choices).relu(), second),
         )
 
@@ -48,7 +50,7 @@ class Embedding(nn.Module):
         situation, action = self._halves(features, state)
         best = nn.functional.normalize(self._merged(situation, action[greedy]), dim=1)
         cosines = situation.new_zeros(legal.shape)
-        for pairs in torch.split(legal.nonzero(), _PIECE):
+        for pairs in torch.split(legal.nonzero(), _CHUNK):
             rows, actions = pairs.unbind(dim=1)
             other = self._merged(situation.index_select(0, rows), action.index_select(0, actions))
             length = other.norm(dim=1).clamp(min=1e-12)

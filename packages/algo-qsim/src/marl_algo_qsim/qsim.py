@@ -2,8 +2,6 @@
 
 from typing import ClassVar
 
-import torch
-
 from marl_algo_qmix import Iql, Mixer, Qmix, Vdn
 from marl_algo_qsim.config import QsimSettings
 from marl_core import EnvSpec
@@ -18,5 +16,5 @@ class Qsim(Iql):
     )
 
     @staticmethod
-    def make_mixer(settings: QsimSettings, spec: EnvSpec, generator: torch.Generator) -> Mixer:
-        return (Qmix if settings.mixer == "qmix" else Vdn).make_mixer(settings, spec, generator)
+    def make_mixer(settings: QsimSettings, spec: EnvSpec) -> Mixer:
+        return (Qmix if settings.mixer == "qmix" else Vdn).make_mixer(settings, spec)

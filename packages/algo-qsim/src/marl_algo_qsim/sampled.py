@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_common import Saved, Successors, linear
+from marl_algo_common import Saved, Successors, linear_schedule
 from marl_algo_qsim import losses
 from marl_algo_qsim.config import SampledSettings
 from marl_core import Context, Stats
@@ -13,6 +13,7 @@ from marl_core import Context, Stats
 class Sampled(Saved):
     saved = ("_rng",)
     Settings = SampledSettings
+    check_settings = ({"candidates": 4}, {"similarity": "cosine", "neighbours": 2, "redrawn": 0.5})
 
     def __init__(self, settings: SampledSettings, context: Context) -> None:
         self._settings = settings
@@ -24,7 +25,7 @@ class Sampled(Saved):
         if settings.similarity == "cosine":
             similarity = losses.cosine(products)
         else:
-            bandwidth = linear(*settings.bandwidth, successors.progress)
+            bandwidth = linear_schedule(*settings.bandwidth, successors.progress)
             similarity = losses.gaussian(products, bandwidth, settings.adaptive)
         weights = losses.sampled_weights(similarity, settings.neighbours)
         values = successors.evaluator(candidates)
@@ -32,7 +33,7 @@ class Sampled(Saved):
         smoothed = losses.smoothed_maximum(
             weights, successors.chooser(candidates) if double else values, values
         )
-        value = smoothed.lerp(values[:, 0], linear(*settings.blend, successors.progress))
+        value = smoothed.lerp(values[:, 0], linear_schedule(*settings.blend, successors.progress))
         return value, {
             "qsim/greedy_weight": weights[:, 0, 0].mean().item(),
             "qsim/lowering": (values[:, 0] - value).mean().item(),
@@ -51,7 +52,9 @@ class Sampled(Saved):
             noise = tensor(self._rng.standard_normal((*shape, *dimensions), np.float32))
             drawn = (greedy + settings.noise * noise * successors.free[:, None]).clamp(-1, 1)
         else:
-            logits = successors.utilities / linear(*settings.temperature, successors.progress)
+            logits = successors.utilities / linear_schedule(
+                *settings.temperature, successors.progress
+            )
             bounds = logits.masked_fill_(~successors.legal, -torch.inf).softmax(dim=2).cumsum(dim=2)
             # A draw lies in (0, total], so the first bound to reach it is a legal action's.
             uniform = 1 - tensor(self._rng.random((steps, agents, shape[1]), np.float32))

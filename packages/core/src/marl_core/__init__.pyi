@@ -14,6 +14,7 @@ from .contracts.records import (
     EnvSpec,
     Episodes,
     Observation,
+    Part,
     Rollouts,
     State,
     Stats,
@@ -25,8 +26,8 @@ from .contracts.results import RunResult
 from .contracts.tables import as_transition, check_actions, random_actions, team_table
 from .contracts.wrapper import Wrapper
 from .plugins.choice import Choice, chosen
-from .plugins.component import Component
-from .plugins.hooks import Chart, hookimpl
+from .plugins.component import Component, Kind
+from .plugins.hooks import Chart, Outdated, hookimpl
 from .plugins.registry import list_components
 from .plugins.settings import NoSettings, setting
 from .runtime.agent import Agent, load_agent
@@ -56,11 +57,14 @@ __all__ = [
     "Evaluation",
     "IllegalActionError",
     "Interrupted",
+    "Kind",
     "Learner",
     "Needs",
     "NoSettings",
     "NonFiniteError",
     "Observation",
+    "Outdated",
+    "Part",
     "Policy",
     "RewardShaper",
     "Rollouts",

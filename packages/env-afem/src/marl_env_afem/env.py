@@ -45,7 +45,11 @@ _SAMPLE_BYTES, _ELEMENT_BYTES = 36, 500  # roughly, with all that an episode der
 class AfemSettings:
     pde: Literal[
         "poisson", "laplace", "heat", "elasticity", "stokes", "neumann", "poisson-3d", "mixed"
-    ] = setting("poisson", "The family of problems.", supersedes=("mesh", "problem", "load_spread"))
+    ] = setting(
+        "poisson",
+        "Family of partial differential equations to solve.",
+        supersedes=("mesh", "problem", "load_spread"),
+    )
     mesh: str | None = setting(
         None,
         "A mesh file of your own to train on, in place of a family.",
@@ -56,12 +60,15 @@ class AfemSettings:
         None, "The share by which its loads vary between episodes; 0.5 by default.", ge(0), le(1)
     )
     features: FeatureSet = setting(
-        "improved", "Logarithms with the residual estimator, or the paper's raw set."
+        "improved",
+        "Feature set: logarithms with the residual estimator, or the paper's raw values.",
     )
     price_range: tuple[float, float] = setting(
-        (1e-3, 1e-1), "λ, the price of an element, is log-uniform in this.", deep_iterable(gt(0))
+        (1e-3, 1e-1),
+        "Range from which the price of an element (lambda) is drawn log-uniformly.",
+        deep_iterable(gt(0)),
     )
-    horizon: int = setting(6, "Refinement steps in an episode.", ge(1), le(20))
+    horizon: int = setting(6, "Number of refinement steps in an episode.", ge(1), le(20))
     element_limit: int = setting(
         20_000, "An episode ends above this many elements.", ge(1), le(1_000_000)
     )
@@ -73,7 +80,7 @@ class AfemSettings:
         le(8),
     )
     pool: int = setting(
-        100, "Problems that training cycles through. Evaluation never meets them.", ge(1)
+        100, "Number of problems that training cycles through. Evaluation never meets them.", ge(1)
     )
     cache: bool = setting(True, "Keep reference solutions on disk.")
 

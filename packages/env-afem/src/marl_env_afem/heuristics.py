@@ -26,7 +26,9 @@ def dorfler(indicator: Array, theta: float) -> Array:
 
 @frozen(kw_only=True)
 class UniformSettings:
-    uniform_steps: int = setting(3, "Steps that refine every element.", ge(0))
+    uniform_steps: int = setting(
+        3, "Number of steps at the start that refine every element.", ge(0)
+    )
 
 
 @frozen(kw_only=True)
@@ -34,7 +36,9 @@ class ThresholdSettings:
     theta: float = setting(
         0.2, "Mark what exceeds this share of the largest indicator.", ge(0), le(1)
     )
-    uniform_steps: int = setting(0, "Steps at the start that refine every element.", ge(0))
+    uniform_steps: int = setting(
+        0, "Number of steps at the start that refine every element.", ge(0)
+    )
 
 
 @frozen(kw_only=True)
@@ -42,7 +46,9 @@ class DorflerSettings:
     theta: float = setting(
         0.7, "Mark the fewest elements that hold this share of the estimate.", ge(0), le(1)
     )
-    uniform_steps: int = setting(2, "Steps at the start that refine every element.", ge(0))
+    uniform_steps: int = setting(
+        2, "Number of steps at the start that refine every element.", ge(0)
+    )
 
 
 class Uniform:

@@ -23,14 +23,18 @@ SIGNALS = (
 @frozen(kw_only=True)
 class ShaperSettings:
     normalise: bool = setting(True, "Divide each field's gain by its first mesh's error.")
-    element_penalty: float = setting(1.0, "Multiplies λ, the price of an added element.", ge(0))
-    limit_penalty: float = setting(LIMIT_PENALTY, "Shared by a mesh that passes the limit.", ge(0))
+    element_penalty: float = setting(
+        1.0, "Factor on the price of an added element (lambda).", ge(0)
+    )
+    limit_penalty: float = setting(
+        LIMIT_PENALTY, "Penalty shared by the elements of a mesh that passes the limit.", ge(0)
+    )
 
 
 @frozen(kw_only=True)
 class SummedSettings(ShaperSettings):
     metric: Literal["mean", "squared", "energy"] = setting(
-        "mean", "Summed maxima would punish every split."
+        "mean", "Error measure whose reduction is paid."
     )
 
 

@@ -30,7 +30,7 @@ _KILL, _WIN, _FULL_RETURN = 10, 200, 20
 
 @frozen(kw_only=True)
 class BattleSettings:
-    map: str = setting("3m", "3m, 8m, 2c_vs_64zg, or a TOML file of your own.")
+    map: str = setting("3m", "Map to play: 3m, 8m, 2c_vs_64zg, or a TOML file of your own.")
 
 
 class BattleEnv:

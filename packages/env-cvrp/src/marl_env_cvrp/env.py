@@ -37,7 +37,7 @@ _LONGEST_ROUND_TRIP = 2 * 2**0.5
 class CvrpSettings:
     generator: Literal["uniform", "varied"] = setting(
         "uniform",
-        "The POMO paper's instances, or ones like the X set's.",
+        "Instance generator: the POMO paper's, or one like the X set's.",
         supersedes=("files", "capacity"),
     )
     files: str | None = setting(
@@ -47,25 +47,34 @@ class CvrpSettings:
     )
     customers: int = setting(
         20,
-        "Of a generated instance.",
+        "Number of customers in a generated instance.",
         ge(1),
         le(MAX_FOR_POLICIES),
         supersedes=("min_customers", "files"),
     )
     min_customers: int | None = setting(
-        None, "Sizes are drawn from this to `customers`.", ge(1), supersedes=("files",)
+        None,
+        "Least number of customers; sizes are drawn from this to `customers`.",
+        ge(1),
+        supersedes=("files",),
     )
     capacity: int | None = setting(
         None,
-        "Of uniform instances; by default, the usual one for their size.",
+        "Vehicle capacity of uniform instances; unset means the usual one for their size.",
         ge(generators.LARGEST_UNIFORM_DEMAND),
         le(MAX_CAPACITY),
     )
-    route_limit: float | None = setting(None, "On a route's length plus service times.", gt(0))
-    service_time: float = setting(0.0, "At each customer; it counts toward the limit alone.", ge(0))
-    starts: int = setting(100, "The most first customers; each has its own rollouts.", ge(1))
+    route_limit: float | None = setting(
+        None, "Limit on a route's length plus its service times.", gt(0)
+    )
+    service_time: float = setting(
+        0.0, "Service time at each customer, which counts only toward the route limit.", ge(0)
+    )
+    starts: int = setting(
+        100, "Greatest number of first customers, each of which has its own rollouts.", ge(1)
+    )
     repeats: int = setting(
-        1, "Rollouts from each. POMO turns 8 into ×8 augmentation.", ge(1), le(4096)
+        1, "Number of rollouts from each start. POMO turns 8 into ×8 augmentation.", ge(1), le(4096)
     )
     regret: bool = setting(True, "Offer the action that undoes the latest pick.")
 

@@ -39,8 +39,12 @@ class SearchSettings:
     min_customers: int | None = setting(
         None, "The fewest customers of an instance; by default, a quarter of the most.", ge(1)
     )
-    iterations: int = setting(100, "Iterations of a whole search for each customer.", ge(1))
-    horizon: int = setting(5, "Steps in an episode; each sets the search's controls.", ge(1))
+    iterations: int = setting(
+        100, "Number of iterations of a whole search, for each customer.", ge(1)
+    )
+    horizon: int = setting(
+        5, "Number of steps in an episode; each sets the search's controls.", ge(1)
+    )
 
     def __attrs_post_init__(self) -> None:
         if (self.min_customers or 0) > self.customers:

@@ -39,7 +39,7 @@ class Painter:
                 f"The task could not be drawn ({type(error).__name__}: {error}). "
                 "Without a display, MuJoCo tasks need MUJOCO_GL=egl or MUJOCO_GL=osmesa."
             ) from error
-        if not np.array_equal(twin.view.features, simulator.view.features):
+        if not np.array_equal(twin.view.all_seen(), simulator.view.all_seen()):
             raise CannotDrawError(
                 "The task doesn't repeat, so a picture would show another episode."
             )

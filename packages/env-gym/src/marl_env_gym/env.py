@@ -44,7 +44,9 @@ class TaskSettings:
 
 @frozen(kw_only=True)
 class GymSettings(TaskSettings):
-    max_episode_steps: int | None = setting(None, "Replaces the task's own time limit.", ge(1))
+    max_episode_steps: int | None = setting(
+        None, "Time limit in steps, which replaces the task's own.", ge(1)
+    )
 
 
 class _Adapter:

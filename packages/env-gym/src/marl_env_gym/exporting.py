@@ -19,6 +19,7 @@ from marl_core import (
     check_actions,
     make_env,
 )
+from marl_core.toolkit import Flattened
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,8 @@ OnIllegal = Literal["replace", "raise"]
 
 def fixed_team(env: str | type, settings: Mapping[str, Any] | None) -> tuple[Env, dict[str, Any]]:
     """One copy, and the metadata that both libraries want."""
-    built = make_env(env, 1, settings)
+    built: Env = make_env(env, 1, settings)
+    built = Flattened(built) if built.spec.images else built
     if built.spec.team is None or built.spec.edge_features is not None:
         raise UsageError(
             "Only a fixed team without edges fits Gymnasium's and PettingZoo's spaces."

@@ -1,18 +1,16 @@
 """What an adapter needs of a task, whichever library it comes from."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium
 import numpy as np
 
 from marl_core import Array, EnvSpec
+from marl_env_gym.observations import ObservationReader, feature_space
 from marl_env_gym.reports import checked_mask, split_mask, success_in
-from marl_env_gym.spaces import (
-    action_map,
-    flat_action_space,
-    flat_observation,
-    flat_observation_space,
-)
+from marl_env_gym.spaces import action_map, flat_action_space
 
 _MASK_METHOD = "action_masks"  # as Stable-Baselines3's MaskablePPO calls it
 
@@ -25,9 +23,14 @@ class View(NamedTuple):
     reward: Array  # [agents]
     terminated: bool = False
     truncated: bool = False
+    images: Mapping[str, Array] = MappingProxyType({})  # each [agents, ...]
     mask: Array | None = None  # [agents, actions]
     state: Array | None = None
     success: Array | None = None  # [agents] after a step: 1, 0, or NaN if the task doesn't say
+
+    def all_seen(self) -> Array:
+        """The features and the pixels, as one vector."""
+        return np.concatenate([x.ravel() for x in (self.features, *self.images.values())])
 
 
 class Player(Protocol):
@@ -44,9 +47,11 @@ class SinglePlayer:
 
     def __init__(self, task: gymnasium.Env[Any, Any], *, reads_masks: bool) -> None:
         self.task, self._space = task, task.observation_space
+        self._reader = ObservationReader(self._space)
         action, self._to_task = flat_action_space(task.action_space)
         self.spec = EnvSpec(
-            observation=flat_observation_space(self._space),
+            observation=feature_space(self._reader.size),
+            parts=self._reader.parts,
             action=action,
             horizon=task.spec.max_episode_steps if task.spec else None,
             action_map=action_map([task.action_space], action),
@@ -66,10 +71,12 @@ class SinglePlayer:
         self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
     ) -> View:
         observation, mask = split_mask(self._space, observation, info)
+        features, images = self._reader.read(observation)
         return View(
-            flat_observation(self._space, observation)[None],
+            features[None],
             np.ones(1, bool),
             np.asarray(reward, np.float64).reshape(1),
+            images={name: image[None] for name, image in images.items()},
             terminated=bool(terminated),
             truncated=bool(
                 truncated and not terminated

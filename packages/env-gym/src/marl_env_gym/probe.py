@@ -81,8 +81,8 @@ def _episode(simulator: Simulator, spec: EnvSpec, seed: int, steps: int = _LONG)
     """All that the start of a random episode shows."""
     simulator.reset(seed)
     rng = np.random.default_rng(seed)
-    seen: list[Array] = [simulator.view.features.ravel()]
+    seen: list[Array] = [simulator.view.all_seen()]
     while simulator.running and len(simulator.actions) < steps:
         view = simulator.step(random_actions(spec, table_of(spec, [simulator]), rng))
-        seen += [view.reward, np.array([view.terminated, view.truncated]), view.features.ravel()]
+        seen += [view.reward, np.array([view.terminated, view.truncated]), view.all_seen()]
     return np.concatenate(seen).tobytes()

@@ -8,6 +8,7 @@ from gymnasium.spaces import Discrete
 
 from marl_core import Array, EnvSpec, Observation, State, UsageError, team_table
 from marl_env_gym.display import without_missing_devices
+from marl_env_gym.observations import unflattened
 from marl_env_gym.players import Player, View
 from marl_env_gym.private_random import PrivateStates
 
@@ -82,6 +83,7 @@ class Simulator:
             "features": view.features,
             "earned": self._earned,
             "view": {"active": view.active, "mask": view.mask, "state": view.state},
+            "images": dict(view.images),
             "running": self.running,
             "lost": self.lost,
         }
@@ -91,11 +93,18 @@ class Simulator:
         if state["seed"] is None:
             return
         self.reset(state["seed"])
-        first = self.view
+        first, spec = self.view, self.player.spec
+        if "images" not in state:  # before format 3, they were among the features
+            both = (
+                unflattened(spec.parts, state["features"])
+                if spec.images
+                else (state["features"], {})
+            )
+            state = state | dict(zip(("features", "images"), both, strict=True))
         if repeats and not state.get("lost") and self._replays(state):
             return
         seen = state.get("view", {"mask": None})  # format 1 has only the features
-        self.view = first._replace(features=state["features"], **seen)
+        self.view = first._replace(features=state["features"], images=state["images"], **seen)
         self.running = self.lost = state.get("running", True)
 
     def _replays(self, state: State) -> bool:
@@ -110,6 +119,7 @@ class Simulator:
                 (self.running, self._earned)
                 == (state.get("running", self.running), state["earned"])
                 and np.array_equal(self.view.features, state["features"])
+                and all(np.array_equal(x, state["images"][k]) for k, x in self.view.images.items())
                 and (mask is None or np.array_equal(self.view.mask, mask))  # type: ignore[arg-type]
             )
         return False
@@ -140,5 +150,6 @@ def table_of(spec: EnvSpec, simulators: Sequence[Simulator]) -> Observation:
         np.array([simulator.running for simulator in simulators]),
         active=np.array([view.active for view in views]),
         mask=mask,
+        images={name: np.array([view.images[name] for view in views]) for name in spec.images},
         shared={name: np.array([view.state for view in views]) for name in spec.shared},
     )

@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as flat vectors and single indices."""
+"""Gymnasium's action spaces as flat vectors and single indices."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -11,21 +11,6 @@ from gymnasium import spaces
 from marl_core import ActionMap, Array, UsageError
 
 MAX_JOINT_ACTIONS = 65_536
-
-
-def flat_observation_space(space: spaces.Space[Any]) -> spaces.Box:
-    """Dicts and tuples are joined in their own order, and discrete parts become one-hot.
-
-    No bounds are stated, since many tasks overstep their own.
-    """
-    if not _is_flattenable(space):
-        raise UsageError(f"Observations in {space} have no fixed size. Wrap the task so they do.")
-    return spaces.Box(-np.inf, np.inf, (spaces.flatdim(space),), np.float32)
-
-
-def flat_observation(space: spaces.Space[Any], observation: Any) -> Array:
-    with np.errstate(over="ignore"):  # the infinity is reported by the loop, with its origin
-        return np.array(spaces.flatten(space, observation), np.float32)
 
 
 def flat_action_space(
@@ -137,13 +122,6 @@ def action_map(own: Sequence[spaces.Space[Any]], common: spaces.Space[Any]) -> A
 def _padded(tables: Sequence[Array]) -> list[Array]:
     width = max(table.shape[1] for table in tables)
     return [np.pad(table, ((0, 0), (0, width - table.shape[1]))) for table in tables]
-
-
-def _is_flattenable(space: spaces.Space[Any]) -> bool:
-    try:
-        return space.is_np_flattenable
-    except NotImplementedError:
-        return False
 
 
 def _is_continuous(space: spaces.Space[Any]) -> bool:

@@ -9,8 +9,7 @@ from typing import Any, cast
 import gymnasium
 
 from marl_core import UsageError
-from marl_core.toolkit import missing_extra, suggestion
-from marl_env_gym.own_modules import import_own
+from marl_core.toolkit import import_own, missing_extra, suggestion
 
 PACKAGE = "marl-env-gym"
 

@@ -8,16 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from marl_core import Array, EnvSpec, UsageError
+from marl_env_gym.observations import ObservationReader, feature_space
 from marl_env_gym.players import View
 from marl_env_gym.reports import MASK, checked_mask, split_mask, success_in
-from marl_env_gym.spaces import (
-    action_map,
-    agrees,
-    flat_action_space,
-    flat_observation,
-    flat_observation_space,
-    numbers_in,
-)
+from marl_env_gym.spaces import action_map, agrees, flat_action_space, numbers_in
 
 
 class TeamPlayer:
@@ -28,13 +22,17 @@ class TeamPlayer:
         self._seen = [_without_mask(task.observation_space(agent)) for agent in self._agents]
         self._spaces = [task.action_space(agent) for agent in self._agents]
         self._own, self._to_task = zip(*map(flat_action_space, self._spaces), strict=True)
-        widths = tuple(flat_observation_space(space).shape[0] for space in self._seen)
+        self._readers = [ObservationReader(space) for space in self._seen]
+        if any(reader.parts != self._readers[0].parts for reader in self._readers):
+            self._readers = [ObservationReader(space, keep_parts=False) for space in self._seen]
+        widths = tuple(reader.size for reader in self._readers)
         action, sizes = _common_space(self._own)
         self._sizes, self._has_state = sizes, hasattr(task, "state")
         self._uneven = isinstance(action, spaces.Discrete) and len(set(sizes)) > 1
         self._active: Array = np.zeros(len(sizes), bool)
         self.spec = EnvSpec(
-            observation=spaces.Box(-np.inf, np.inf, (max(widths),), np.float32),
+            observation=feature_space(max(widths)),
+            parts=self._readers[0].parts,
             action=action,
             team=len(sizes),
             observation_sizes=widths if len(set(widths)) > 1 else None,
@@ -80,11 +78,14 @@ class TeamPlayer:
         team, width = len(self._agents), max(self._sizes)
         self._active = np.array([agent in present for agent in self._agents])
         features = np.zeros((team, *self.spec.observation.shape), np.float32)
+        images = {k: np.zeros((team, *p.shape), p.dtype) for k, p in self.spec.images.items()}
         mask, masked = np.arange(width) < np.array(self._sizes)[:, None], self._uneven
         for index in np.flatnonzero(self._active):
             agent = self._agents[index]
             seen, legal = split_mask(self._seen[index], observations[agent], infos.get(agent))
-            flat = flat_observation(self._seen[index], seen)
+            flat, pictures = self._readers[index].read(seen)
+            for name, picture in pictures.items():
+                images[name][index] = picture
             features[index, : len(flat)] = flat
             if legal is not None:
                 legal = checked_mask(self._spaces[index], legal, f"'{agent}'", ended=ended)
@@ -93,6 +94,7 @@ class TeamPlayer:
             features,
             self._active,
             np.zeros(team),
+            images=images,
             mask=mask if masked else None,
             state=self._state(),
         )

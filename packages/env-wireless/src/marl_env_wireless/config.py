@@ -16,50 +16,70 @@ _REQUIRED_MBPS = {"standard": 0.5, "contested": 3.0}
 @frozen(kw_only=True)
 class WirelessSettings:
     variant: Literal["contested", "standard"] = setting(
-        "contested", "With varying loads; or as published, where a constant action is optimal."
+        "contested",
+        "Whether loads vary, or the cell is as published, where a constant action is optimal.",
     )
-    semantic_users: int = setting(3, "Of the leader's group.", ge(1), le(256))
-    traditional_users: int = setting(3, "Of the follower's group.", ge(1), le(256))
-    subcarriers: int = setting(64, "N.", ge(2), le(4096))
-    bandwidth_mhz: float = setting(10.0, "Of all the subcarriers.", ge(1e-6), le(1e6))
-    carrier_ghz: float = setting(3.5, "f_c.", ge(0.1), le(1e4))
-    power_watts: float = setting(1.0, "For the whole cell.", gt(0), le(1e9))
-    noise_dbm_per_hz: float = setting(-174.0, "N₀.", ge(-250), le(0))
+    semantic_users: int = setting(3, "Number of users in the leader's group.", ge(1), le(256))
+    traditional_users: int = setting(3, "Number of users in the follower's group.", ge(1), le(256))
+    subcarriers: int = setting(64, "Number of OFDM subcarriers (N).", ge(2), le(4096))
+    bandwidth_mhz: float = setting(
+        10.0, "Total bandwidth of the subcarriers, in MHz.", ge(1e-6), le(1e6)
+    )
+    carrier_ghz: float = setting(3.5, "Carrier frequency (f_c), in GHz.", ge(0.1), le(1e4))
+    power_watts: float = setting(1.0, "Transmit power of the whole cell, in watts.", gt(0), le(1e9))
+    noise_dbm_per_hz: float = setting(
+        -174.0, "Noise power spectral density (N₀), in dBm/Hz.", ge(-250), le(0)
+    )
     path_loss: tuple[float, float, float] = setting(
         (36.7, 22.7, 26.0),
-        "a, b, c in a log₁₀ d + b + c log₁₀ f_c dB; 3GPP's UMi NLOS.",
+        "Coefficients of the path loss a log₁₀ d + b + c log₁₀ f_c dB; these are 3GPP's UMi NLOS.",
         deep_iterable(and_(ge(0), le(100))),
     )
     distance_m: tuple[float, float] = setting(
-        (50.0, 500.0), "Uniform for each user and episode.", deep_iterable(and_(ge(1), le(1e8)))
+        (50.0, 500.0),
+        "Range in metres from which each user's distance is drawn for an episode.",
+        deep_iterable(and_(ge(1), le(1e8))),
     )
     required_mbps: float | None = setting(
-        None, "Of a traditional user: 3, or 0.5 if standard.", gt(0)
+        None,
+        "Rate that a traditional user needs, in Mbit/s; unset means 3, or 0.5 if standard.",
+        gt(0),
     )
     ratio: tuple[float, float] = setting(
-        (0.05, 1.0), "The range of the compression ratio ρ.", deep_iterable(and_(gt(0), le(1)))
+        (0.05, 1.0), "Range of the compression ratio (rho).", deep_iterable(and_(gt(0), le(1)))
     )
-    similarity_weight: float = setting(0.7, "w₁; compression has the rest.", ge(0), le(1))
+    similarity_weight: float = setting(
+        0.7,
+        "Weight (w₁) of similarity in a semantic user's QoE; compression has the rest.",
+        ge(0),
+        le(1),
+    )
     similarity_curve: tuple[float, float, float, float] = setting(
         (0.8, 0.1, 0.6, 0.2),
-        "k, m, b, s in 1 − exp(−k / (ρ + m) × SNR^(b + sρ)).",
+        "Coefficients k, m, b and s of the similarity 1 − exp(−k / (ρ + m) × SNR^(b + sρ)).",
         deep_iterable(and_(ge(0), le(10))),
         supersedes=("similarity_table",),
     )
     similarity_table: str | None = setting(
-        None, "A CSV file of measurements, in that curve's place."
+        None, "CSV file of measured similarities, which replaces that curve."
     )
     load: tuple[float, float] = setting(
-        (0.2, 3.0), "If contested: log-uniform for each group and step.", _LOADS
+        (0.2, 3.0),
+        "Range of each group's load, drawn log-uniformly at each step, if contested.",
+        _LOADS,
     )
     sensitivity: tuple[float, float] = setting(
-        (0.05, 0.6), "If contested: of the content to compression.", deep_iterable(ge(0))
+        (0.05, 0.6),
+        "Range of the content's sensitivity to compression, if contested.",
+        deep_iterable(ge(0)),
     )
     uncompressed_subcarriers: float = setting(
-        20.0, "If contested: what a semantic user needs at ρ = 1 and load 1.", gt(0)
+        20.0, "Subcarriers that a semantic user needs at ratio 1 and load 1, if contested.", gt(0)
     )
-    qoe_memory: float = setting(0.9, "Factor of the observed rolling mean.", ge(0), lt(1))
-    horizon: int = setting(200, "Steps in an episode.", ge(1))
+    qoe_memory: float = setting(
+        0.9, "Decay factor of the rolling mean QoE that the agents observe.", ge(0), lt(1)
+    )
+    horizon: int = setting(200, "Number of steps in an episode.", ge(1))
 
     def __attrs_post_init__(self) -> None:
         if self.users > self.subcarriers:

@@ -44,10 +44,14 @@ class EqualAllocation:
 
 @frozen(kw_only=True)
 class GridSettings:
-    splits: int = setting(27, "Of the subcarriers between the groups.", ge(2), le(256))
-    powers: int = setting(12, "Splits of the power.", ge(2), le(64))
+    splits: int = setting(
+        27, "Number of ways to split the subcarriers between the groups.", ge(2), le(256)
+    )
+    powers: int = setting(
+        12, "Number of ways to split the power between the groups.", ge(2), le(64)
+    )
     ratios: int = setting(
-        11, "Compression ratios, evenly spaced in their logarithm.", ge(2), le(64)
+        11, "Number of compression ratios, evenly spaced in their logarithm.", ge(2), le(64)
     )
 
 
@@ -106,7 +110,12 @@ class BestConstant(EqualAllocation):
 
     @frozen(kw_only=True)
     class Settings(GridSettings):
-        states: int = setting(2_000, "To average over, from training seeds.", ge(1), le(100_000))
+        states: int = setting(
+            2_000,
+            "Number of states to average over, drawn from training seeds.",
+            ge(1),
+            le(100_000),
+        )
 
     privileged = True
     check_settings = ({"splits": 3, "powers": 2, "ratios": 2, "states": 5},)

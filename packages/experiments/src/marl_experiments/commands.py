@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 import marl_experiments
 from marl_core import UsageError
-from marl_core.toolkit import Count, Json, print_json, require_new, structure, whole
+from marl_core.toolkit import Count, Imports, Json, print_json, require_new, structure, whole
 from marl_experiments import tables
 from marl_experiments.keys import text
 from marl_experiments.runs import Run
@@ -152,7 +152,15 @@ def compare(
     return 0 if comparison.tasks else 1
 
 
-def report(folder: Path, /, *, out: Path | None = None, env: Keys = (), json: Json = False) -> None:
+def report(
+    folder: Path,
+    /,
+    *,
+    out: Path | None = None,
+    env: Keys = (),
+    imports: Imports = (),
+    json: Json = False,
+) -> None:
     """Write one self-contained HTML page about a run or a sweep.
 
     Args:
@@ -160,5 +168,5 @@ def report(folder: Path, /, *, out: Path | None = None, env: Keys = (), json: Js
         out: A new file; by default, report.html in the folder is replaced.
         env: The stored environment's name again, to draw one that imports a module.
     """
-    path = marl_experiments.write_report(folder, out=out, env=env)
+    path = marl_experiments.write_report(folder, out=out, env=env, components=imports)
     print_json({"report": path}) if json else print(f"Wrote {path}")

@@ -9,15 +9,26 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from marl_core import UsageError
-from marl_core.toolkit import Plan, names_env, overridden, plan, read_config, read_policy
-from marl_experiments.keys import Flat, identity, text
+from marl_core.toolkit import (
+    OwnClasses,
+    Plan,
+    names_env,
+    overridden,
+    plan,
+    read_config,
+    read_policy,
+    with_class_names,
+)
+from marl_experiments.keys import Flat, differing, flatten, identity, text
+from marl_experiments.layout import Manifest
 
 MAX_RUNS = 10_000
 FILE_DIGESTS = "the digest of the environment's files"
 _LONGEST_NAME = 100
+_SEED = re.compile(r"seed=\d+(-[0-9a-f]{8})?$")
 
 
 @frozen(kw_only=True)
@@ -25,19 +36,33 @@ class Point:
     name: str  # of its folder
     variant: str | None
     config: dict[str, Any]  # what `marl_core.run` is given
+    stated: list[str]  # the dotted keys that the sweep's file gives
     resolved: dict[str, Any]  # what its `config.toml` will hold
+    imports: list[str]  # the user's own modules that it names
     inputs: Flat  # digests of the policy that it starts from, and of the environment's files
 
 
-def expand(source: str | Path | Mapping[str, Any], *, here: bool = True) -> list[Point]:
-    """Each variant at each combination of the lists. Unless it runs `here`, no device is tried."""
+def expand(
+    source: str | Path | Mapping[str, Any],
+    *,
+    here: bool = True,
+    own: OwnClasses | None = None,
+    earlier: Manifest | None = None,
+) -> list[Point]:
+    """Each variant at each combination of the lists.
+
+    Unless it runs `here`, no device is tried. `own` gathers the classes that the source holds.
+    A sweep that has an `earlier` manifest keeps the defaults that it began with.
+    """
+    own = own or OwnClasses()
     base = read_config(source if isinstance(source, Mapping) else Path(source))
+    base = with_class_names(base, own.add)
     axes, variants = _axes(base.pop("sweep", {})), _variants(base.pop("variants", {}))
     if not axes and None in variants:
         raise UsageError("There is nothing to sweep. Add a table such as [sweep] seed = [0, 1, 2].")
     if (count := len(variants) * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise UsageError(f"This sweep has {count:,} runs, and the limit is {MAX_RUNS:,}.")
-    planner, points = _Planner(here), dict[str, Point]()
+    planner, points = _Planner(here, own), dict[str, Point]()
     # Seeds change slowest, so that a sweep that is cut short has some of everything.
     keys = sorted(axes, key=lambda key: key != "seed")
     for values in itertools.product(*(axes[key] for key in keys)):
@@ -48,12 +73,39 @@ def expand(source: str | Path | Mapping[str, Any], *, here: bool = True) -> list
             name = folder_name(variant, chosen)
             try:
                 point = planner.point(name, variant, [base, changes, chosen])
+                if kept := _earlier_defaults(point, earlier or {}):
+                    stated, point = (
+                        point.stated,
+                        planner.point(name, variant, [base, changes, chosen, kept]),
+                    )
+                    point = evolve(point, stated=stated)
             except UsageError as error:
                 raise UsageError(f"In the run {name}: {error} Nothing was started.") from error
             twin = points.setdefault(identity([point.resolved, point.inputs]), point)
             if twin is not point:
                 raise UsageError(f"The runs {twin.name} and {name} are the same. Remove one.")
     return list(points.values())
+
+
+def _earlier_defaults(point: Point, earlier: Manifest) -> Flat:
+    """The defaults that have changed since this run, or another seed of it, was planned."""
+    seedless = _SEED.sub("", point.name)
+    entry = earlier.get(point.name) or next(
+        (e for name, e in earlier.items() if _SEED.sub("", name) == seedless), None
+    )
+    if entry is None:
+        return {}
+    old, new = flatten(entry["resolved"]), flatten(point.resolved)
+    changed = set(differing([old, new])) - {"seed"}
+    stated = {*point.stated, *entry["stated"]}
+    if changed & {*stated, *(f"{key}.name" for key in stated)}:
+        return {}  # the file itself has changed
+    # A name with a colon could import a module, which a folder alone may not cause.
+    return {
+        key: old[key]
+        for key in changed & old.keys()
+        if ":" not in str(old[key]) and not key.startswith(("shapers", "wrappers", "init_from"))
+    }
 
 
 def folder_name(variant: str | None, chosen: Flat) -> str:
@@ -99,7 +151,8 @@ def _variants(table: object) -> dict[str | None, Mapping[str, Any]]:
 class _Planner:
     """Builds a configuration once, however many seeds it has."""
 
-    def __init__(self, here: bool) -> None:
+    def __init__(self, here: bool, own: OwnClasses) -> None:
+        self._own = own
         self._here, self._preset = here, cache(read_config)
         self._plans: dict[str, Plan] = {}
 
@@ -113,13 +166,23 @@ class _Planner:
         key, seed, device = identity(config | {"seed": 0}), config.get("seed"), config.get("device")
         elsewhere = not self._here and re.fullmatch(r"cuda(:\d+)?", str(device))
         if key not in self._plans or not (type(seed) is int and seed >= 0):
-            self._plans[key] = plan(config | ({"device": "cpu"} if elsewhere else {}))
+            self._plans[key] = plan(
+                config | ({"device": "cpu"} if elsewhere else {}), self._own.trusted
+            )
             seed = self._plans[key].config["seed"]
         planned = self._plans[key]
         resolved = planned.config | {"seed": seed} | ({"device": device} if elsewhere else {})
         initial = policy_digest(config["init_from"]) if "init_from" in config else None
         inputs = {"init_from": initial, FILE_DIGESTS: planned.file_digests}
-        return Point(name=name, variant=variant, config=config, resolved=resolved, inputs=inputs)
+        return Point(
+            name=name,
+            variant=variant,
+            config=config,
+            resolved=resolved,
+            stated=list(flatten(config)),
+            imports=planned.imports,
+            inputs=inputs,
+        )
 
 
 def policy_digest(source: str | Path) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,8 +44,8 @@ def marl_metrics(folder: Path, line: Mapping[str, float]) -> None:
 
 
 @hookimpl
-def marl_run_ended(result: RunResult) -> None:
+def marl_run_ended(result: RunResult, components: Sequence[type | str]) -> None:
     tensorboard.close(result.folder)
     # An interrupted run is to go on, and whoever stopped it is waiting.
     if os.environ.get("MARL_REPORT") != "0" and result.status != "interrupted":
-        marl_experiments.write_report(result.folder, env=result.env)
+        marl_experiments.write_report(result.folder, env=result.env, components=components)

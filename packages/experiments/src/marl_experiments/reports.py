@@ -14,9 +14,9 @@ import jinja2
 from marl_core import UsageError
 from marl_core.toolkit import creating, replacing, require_new
 from marl_experiments import charts, tables
+from marl_experiments.animations import Trusted, film
 from marl_experiments.comparison import Table, compare_runs
 from marl_experiments.figures import COLOURS, colours_of
-from marl_experiments.films import film
 from marl_experiments.keys import differing, text
 from marl_experiments.plugin import REPORT
 from marl_experiments.runs import Run, find_runs, is_run
@@ -26,14 +26,19 @@ _MOST_TASKS_CHARTED = 4
 
 
 def write_report(
-    folder: str | Path, *, out: str | Path | None = None, env: str | Collection[str] = ()
+    folder: str | Path,
+    *,
+    out: str | Path | None = None,
+    env: str | Collection[str] = (),
+    components: Collection[type | str] = (),
 ) -> Path:
     """Describe a run, a sweep, or a folder of either, by default in its own `report.html`.
 
     A sweep's page leads with any `summary.csv` and `figures/*.svg` in its folder. An environment
-    whose name imports a module is drawn only if `env` names it.
+    whose name imports a module is drawn only if `env` names it, and a run with your own components
+    only if `components` has their classes or modules.
     """
-    folder, trusted = Path(folder), [env] if isinstance(env, str) else env
+    folder, trusted = Path(folder), Trusted([env] if isinstance(env, str) else env, components)
     if out is not None:
         require_new(Path(out), (".html",))
     runs = find_runs([folder], relative_to=folder)
@@ -58,7 +63,7 @@ def write_report(
     return path
 
 
-def _run_page(run: Run, trusted: Collection[str]) -> dict[str, Any]:
+def _run_page(run: Run, trusted: Trusted) -> dict[str, Any]:
     if run.status == "damaged":
         raise UsageError(run.reason)
     result = run.data.result
@@ -72,7 +77,7 @@ def _run_page(run: Run, trusted: Collection[str]) -> dict[str, Any]:
     }
 
 
-def _sweep_page(folder: Path, runs: Sequence[Run], trusted: Collection[str]) -> dict[str, Any]:
+def _sweep_page(folder: Path, runs: Sequence[Run], trusted: Trusted) -> dict[str, Any]:
     comparison = compare_runs(runs)
     charted = comparison.tasks[:_MOST_TASKS_CHARTED]
     films_each = max(_MOST_FILMS // max(len(charted), 1), 1)

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ from attrs import frozen
 
 import marl_experiments
 from marl_core import UsageError
-from marl_core.toolkit import Stopped, claimed, writing
+from marl_core.toolkit import OwnClasses, Stopped, claimed, writing
 from marl_experiments import grid, layout, pool
 from marl_experiments.keys import differing, flatten, text
 from marl_experiments.layout import Slot
 from marl_experiments.runs import Run, inspect_slot
 from marl_experiments.slurm import queued, require_slurm, run_on_slurm
 from marl_experiments.slurm_options import Slurm
-from marl_experiments.worker import Job
+from marl_experiments.worker import Job, packed_classes
 
 
 @frozen(kw_only=True)
@@ -39,16 +39,18 @@ def sweep(
     workers: int | None = None,
     slurm: Slurm | None = None,
     reports: bool = True,
+    components: Iterable[type] = (),
     on_end: Callable[[Run, int, int], None] = lambda run, ended, total: None,
 ) -> SweepResult:
     """Skip what has finished, resume what has begun, and start the rest.
 
     Args:
-        source: A sweep's TOML file, or the same as a mapping.
+        source: A sweep's TOML file, or the same as a mapping, which may hold your own classes.
         out: A new folder, or this sweep's from before.
         workers: The most runs at once; by default, as many as there are cores for.
         slurm: Submit a job array, with these settings.
         reports: Write `report.html` for each run, and for the sweep.
+        components: Classes that the file names, each as "local:" and its own name.
         on_end: Hears of each run that ends, with how many have, and of how many.
     """
     out = Path(out)
@@ -56,7 +58,11 @@ def sweep(
         raise UsageError(f"--workers must be 1 or more, not {workers}.")
     if slurm:
         require_slurm(out)
-    points = {point.name: point for point in grid.expand(source, here=slurm is None)}
+    own, earlier = OwnClasses(), _earlier(out)
+    for cls in components:
+        own.add(cls)
+    points = {p.name: p for p in grid.expand(source, here=slurm is None, own=own, earlier=earlier)}
+    classes = packed_classes(own.trusted)
     _require_free(out)
     with claimed(out) as claim, _terminated_as_interrupted():
         manifest = _record(out, list(points.values()))
@@ -74,6 +80,8 @@ def sweep(
                 env=point.resolved["env"]["name"],
                 threads=point.resolved["threads"],
                 reports=reports,
+                imports=point.imports,
+                classes=classes,
             )
             for name, point in points.items()
             if statuses[name] not in ("finished", "damaged")
@@ -91,18 +99,28 @@ def sweep(
             pool.run_locally(jobs, pool.worker_count(workers, threads), ended)
         if reports:
             envs = {point.resolved["env"]["name"] for point in points.values()}
-            marl_experiments.write_report(out, env=envs)
+            modules = {module for point in points.values() for module in point.imports}
+            marl_experiments.write_report(out, env=envs, components=[*own.trusted, *modules])
         skipped = sum(status == "finished" for status in statuses.values())
         return SweepResult(folder=out, runs=list(map(look, points)), skipped=skipped)
+
+
+def _earlier(out: Path) -> layout.Manifest:
+    return layout.read_manifest(out) if (out / layout.MANIFEST).exists() else {}
 
 
 def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]]:
     """Write the manifest. Runs may be added to an earlier one, but none changed or dropped."""
     runs: dict[str, dict[str, Any]] = {
-        p.name: {"variant": p.variant, "resolved": p.resolved, "inputs": p.inputs} for p in points
+        p.name: {
+            "variant": p.variant,
+            "resolved": p.resolved,
+            "stated": p.stated,
+            "inputs": p.inputs,
+        }
+        for p in points
     }
-    earlier = layout.read_manifest(out) if (out / layout.MANIFEST).exists() else {}
-    for name, entry in earlier.items():
+    for name, entry in _earlier(out).items():
         if name not in runs:
             change = f"it no longer has the run {name}"
         else:
@@ -118,7 +136,7 @@ def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]
                 "Undo that, or choose another --out. "
                 "Only its lists, of values or of variants, may grow."
             )
-    layout.write_json(out / layout.MANIFEST, {"format": layout.FORMAT, "runs": runs})
+    layout.write_manifest(out, runs)
     with writing(out):
         (out / "logs").mkdir(exist_ok=True)
     return runs

@@ -4,21 +4,26 @@ Its job comes as one line on standard input. When that closes, because the sweep
 died, the run saves and stops.
 """
 
+import base64
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import cloudpickle
 import filelock
 from attrs import frozen
 
 import marl_core
+from marl_core import UsageError
 from marl_experiments.layout import Slot
 
 STOPPED = 128 + signal.SIGTERM
@@ -33,6 +38,8 @@ class Job:
     env: str
     threads: int
     reports: bool
+    imports: Sequence[str] = ()  # the user's own modules
+    classes: str = ""  # from `packed_classes`
 
     def start(self) -> "subprocess.Popen[bytes]":
         self.slot.file("error").unlink(missing_ok=True)
@@ -50,9 +57,18 @@ class Job:
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         assert process.stdin is not None
-        order = [str(self.slot.sweep), self.slot.name, self.config, self.env]
+        order = [
+            str(self.slot.sweep),
+            self.slot.name,
+            self.config,
+            self.env,
+            self.imports,
+            self.classes,
+        ]
         with suppress(BrokenPipeError):  # its exit status will tell
-            process.stdin.write(json.dumps(order).encode() + b"\n")
+            unsent = json.dumps(order).encode() + b"\n"
+            while unsent:  # a pipe may take only a part
+                unsent = unsent[process.stdin.write(unsent) :]
         return process
 
     def finish(self, process: "subprocess.Popen[bytes]") -> None:
@@ -63,6 +79,30 @@ class Job:
         if status not in (0, STOPPED, -signal.SIGTERM) and not self.slot.error():
             how = signal.Signals(-status).name if status < 0 else f"status {status}"
             self.slot.file("error").write_text(f"Its process ended with {how}.", encoding="utf-8")
+
+
+def packed_classes(classes: Sequence[object]) -> str:
+    """The user's own classes, as text for a worker. They never go into a run's folder.
+
+    Those of a script or a notebook travel whole, and the others by name, with the search path.
+    """
+    if not classes:
+        return ""
+    try:
+        packed = base64.b64encode(cloudpickle.dumps(classes)).decode()
+    except (TypeError, pickle.PicklingError) as error:
+        raise UsageError(
+            f"A class can't be sent to the sweep's processes ({error}). Define it in a module."
+        ) from error
+    return json.dumps([[str(Path(entry).absolute()) for entry in sys.path], packed])
+
+
+def _unpacked_classes(text: str) -> list[type]:
+    if not text:
+        return []
+    path, packed = json.loads(text)
+    sys.path[:] = dict.fromkeys([*path, *sys.path])
+    return list(pickle.loads(base64.b64decode(packed)))
 
 
 def _stop_when_closed(orders: BinaryIO) -> None:
@@ -79,16 +119,17 @@ def main() -> None:
     # The pipe leaves standard input, where a simulator, or on Windows any library, would block.
     orders = os.fdopen(os.dup(0), "rb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sweep, name, config, env = json.loads(orders.readline())
+    sweep, name, config, env, imports, classes = json.loads(orders.readline())
     threading.Thread(target=_stop_when_closed, args=(orders,), daemon=True).start()
     slot = Slot(Path(sweep), name)
     try:
         # The worker of a killed sweep may still be saving.
         with filelock.FileLock(slot.file("lock"), timeout=_SECONDS_TO_SAVE):
+            components = [*imports, *_unpacked_classes(classes)]
             if (slot.folder / "checkpoint.safetensors").exists():
-                marl_core.resume(slot.folder, env=env)
+                marl_core.resume(slot.folder, env=env, components=components)
             else:
-                marl_core.run(config, out=slot.folder)
+                marl_core.run(config, out=slot.folder, components=components)
     except marl_core.Interrupted:
         sys.exit(STOPPED)
     except Exception as error:

@@ -16,14 +16,16 @@ MAX_ACTIONS = 10_000
 class Discretise(Wrapper):
     """An action is a point of a grid, counted with the last dimension changing fastest."""
 
-    needs = Needs(actions="continuous")
+    needs = Needs(actions="continuous", images=True)
     check_settings: tuple[dict[str, object], ...] = ({}, {"values": [[0, 2], [-1], [0, 0.5, 1]]})
 
     @frozen
     class Settings:
-        levels: int = setting(3, "On each dimension, from bound to bound.", ge(2), le(MAX_ACTIONS))
+        levels: int = setting(
+            3, "Number of evenly spaced values on each action dimension.", ge(2), le(MAX_ACTIONS)
+        )
         values: tuple[tuple[float, ...], ...] = setting(
-            (), "Each dimension's own levels, in place of those.", deep_iterable(min_len(1))
+            (), "Each dimension's own values, which replace those.", deep_iterable(min_len(1))
         )
 
     def __init__(self, settings: Settings, env: Env) -> None:

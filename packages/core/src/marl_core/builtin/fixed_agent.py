@@ -11,7 +11,7 @@ from marl_core import Array, Env, Needs, UsageError, Wrapper, setting
 class FixedAgent(Wrapper):
     """The agent keeps its row, features and reward, but the size of its action becomes zero."""
 
-    needs = Needs(actions="continuous", team="fixed")
+    needs = Needs(actions="continuous", team="fixed", images=True)
     check_envs = ({"agents": 3},)
     check_settings: tuple[dict[str, object], ...] = (
         {},
@@ -20,11 +20,13 @@ class FixedAgent(Wrapper):
 
     @frozen
     class Settings:
-        agent: int = setting(0, "Which, counting from 0.", ge(0))
+        agent: int = setting(0, "Index of the agent whose action is fixed, counting from 0.", ge(0))
         action: tuple[float, ...] = setting(
-            (), "What it plays; by default, the middle of the range."
+            (), "Action that it plays; by default, the middle of the range."
         )
-        less: int | None = setting(None, "An agent whose action is subtracted from that.", ge(0))
+        less: int | None = setting(
+            None, "Index of an agent whose action is subtracted from that.", ge(0)
+        )
 
     def __init__(self, settings: Settings, env: Env) -> None:
         space, team = env.spec.action, env.spec.team or 1

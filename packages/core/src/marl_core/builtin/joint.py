@@ -13,7 +13,7 @@ class Joint(Wrapper):
     Signals describe the team's rows, so they and the default shaper are dropped.
     """
 
-    needs = Needs(actions="continuous", team="fixed")
+    needs = Needs(actions="continuous", team="fixed", images=True)
 
     def __init__(self, settings: NoSettings, env: Env) -> None:
         inner, self._team = env.spec, env.spec.team or 1
@@ -25,6 +25,11 @@ class Joint(Wrapper):
             inner,
             observation=_joined(inner.observation, self._seen),
             action=_joined(inner.action, self._made),
+            parts={
+                f"{agent}/{name}": evolve(part, path=(agent, *part.path))
+                for agent in range(self._team)
+                for name, part in inner.parts.items()
+            },
             team=1,
             observation_sizes=None,
             action_sizes=None,
@@ -43,10 +48,15 @@ class Joint(Wrapper):
     def outer_table(self, table: Observation) -> Observation:
         copies = len(table.running)
         return team_table(
-            table.features.reshape(copies, 1, -1)[..., self._seen],
+            table.features.reshape(copies, 1, len(self._seen))[..., self._seen],
             table.running,
             active=np.asarray(table.active.reshape(copies, -1).any(axis=1)),
             shared=table.shared,
+            images={
+                f"{agent}/{name}": np.ascontiguousarray(data[agent :: self._team, None])
+                for agent in range(self._team)
+                for name, data in table.images.items()
+            },
         )
 
     def outer_step(self, step: Step) -> Step:

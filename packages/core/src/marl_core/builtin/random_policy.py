@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from marl_core import Array, Context, NoSettings, Observation, State, random_actions
+from marl_core import Array, Context, Needs, NoSettings, Observation, State, random_actions
 
 
 class RandomPolicy:
+    needs = Needs(images=True)
     memory_size = 0
 
     def __init__(self, settings: NoSettings, context: Context) -> None:

@@ -9,7 +9,7 @@ from marl_core import Array, Context, Observation, State, Stats, Step, setting
 class Scale:
     @frozen
     class Settings:
-        factor: float = setting(1.0, "What every reward is multiplied by.", gt(0))
+        factor: float = setting(1.0, "Factor by which every reward is multiplied.", gt(0))
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self._factor = settings.factor

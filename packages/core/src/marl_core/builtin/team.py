@@ -12,8 +12,12 @@ from marl_core import Array, Context, Observation, State, Stats, Step, setting
 class TeamReward:
     @frozen
     class Settings:
-        combine: Literal["mean", "sum"] = setting("mean", "Over the agents that acted.")
-        share: float = setting(1.0, "Of the team's reward, beside an agent's own.", ge(0), le(1))
+        combine: Literal["mean", "sum"] = setting(
+            "mean", "How the rewards of the agents that acted are combined."
+        )
+        share: float = setting(
+            1.0, "Weight of the team's reward beside an agent's own.", ge(0), le(1)
+        )
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self._settings = settings

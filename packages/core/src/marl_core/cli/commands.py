@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 import marl_core
 from marl_core.cli import output
-from marl_core.cli.options import Json, Overrides, print_json
+from marl_core.cli.options import Imports, Json, Overrides, print_json
 from marl_core.config.merge import parse_overrides, parse_value
 from marl_core.runtime.terminal import stdout
 from marl_core.storage.run_folder import summary_of
@@ -23,7 +23,7 @@ def list_(kind: str | None = None, /, *, json: Json = False) -> None:
     """Show what is installed.
 
     Args:
-        kind: env, wrapper, learner, buffer, shaper, policy, preset or command.
+        kind: Only this kind, such as env, learner, encoder or preset.
     """
     listings = marl_core.list_components(kind)
     print_json(listings) if json else output.show_listings(listings)
@@ -57,14 +57,15 @@ def run(
     init_from: str | None = None,
     checkpoint_every: Annotated[float | None, Parameter(metavar="SECONDS")] = None,
     overrides: Overrides = (),
+    imports: Imports = (),
     json: Json = False,
 ) -> int:
     """Train a learner on an environment.
 
     Args:
         config: A preset's name or a TOML file. The options override it.
-        env: An environment's name.
-        learner: A learner's name.
+        env: An environment's name, or your own class as module:Class.
+        learner: A learner's name, or your own class as module:Class.
         shaper: Replaces the environment's default shaper. Repeat it for a chain.
         buffer: Replaces the learner's default buffer.
         steps: Steps of single copies to train for.
@@ -91,13 +92,20 @@ def run(
             init_from=init_from,
             checkpoint_every=checkpoint_every,
             settings=parse_overrides(overrides),
+            components=imports,
         ),
         json,
     )
 
 
 def resume(
-    folder: Path, /, *, steps: Whole = None, env: str | None = None, json: Json = False
+    folder: Path,
+    /,
+    *,
+    steps: Whole = None,
+    env: str | None = None,
+    imports: Imports = (),
+    json: Json = False,
 ) -> int:
     """Go on with a stopped run, or extend a finished one.
 
@@ -106,7 +114,9 @@ def resume(
         steps: A new, larger total. Schedules keep their original length.
         env: The run's own environment again, where its name imports a module.
     """
-    return _train(lambda: marl_core.resume(folder, steps=_number(steps), env=env), json)
+    return _train(
+        lambda: marl_core.resume(folder, steps=_number(steps), env=env, components=imports), json
+    )
 
 
 def evaluate(
@@ -119,6 +129,7 @@ def evaluate(
     record: Path | None = None,
     device: str = "cpu",
     overrides: Overrides = (),
+    imports: Imports = (),
     json: Json = False,
 ) -> None:
     """Score a policy on episodes that no run has seen.
@@ -141,6 +152,7 @@ def evaluate(
             record=record,
             device=device,
             settings=parse_overrides(overrides),
+            components=imports,
         )
     keys = (
         "episodes",
@@ -158,11 +170,14 @@ def evaluate(
         output.show_evaluation(evaluation, record)
 
 
-def check(*names: str, overrides: Overrides = (), json: Json = False) -> int:
+def check(
+    *names: str, kind: str | None = None, overrides: Overrides = (), json: Json = False
+) -> int:
     """Test components against the contracts. The exit status is 1 if any check fails.
 
     Args:
-        names: Environments, wrappers, learners, buffers, shapers or policies.
+        names: Installed components, or your own classes as module:Class.
+        kind: Needed only where a name or a class could be of two kinds.
         overrides: A setting of theirs, such as env.kwargs.g=1.6. Can be repeated.
     """
     if not names:
@@ -171,7 +186,7 @@ def check(*names: str, overrides: Overrides = (), json: Json = False) -> int:
 
     findings = []
     with _stray_output_aside() if json else nullcontext():
-        for finding in testing.findings(*names, settings=parse_overrides(overrides)):
+        for finding in testing.findings(*names, kind=kind, settings=parse_overrides(overrides)):
             findings.append(finding.to_data())
             if not json:
                 output.show_finding(findings[-1], findings[:-1])
@@ -194,15 +209,18 @@ def matrix(*, env: list[str] | None = None, overrides: Overrides = (), json: Jso
     print_json(pairs) if json else output.show_pairs(pairs)
 
 
-def new(kind: str, name: str, /, *, out: Path | None = None, json: Json = False) -> None:
+def new(
+    kind: str, name: str, /, *, out: Path | None = None, torch: bool = False, json: Json = False
+) -> None:
     """Start a plugin: a small package that installs, passes `check` and trains.
 
     Args:
-        kind: env, learner, buffer or shaper.
+        kind: env, learner, encoder, buffer or shaper.
         name: What users will call it, such as my-maze.
         out: A new folder for the package; NAME by default.
+        torch: Start a learner from torch and algo-common's parts, in place of plain NumPy.
     """
-    folder = marl_core.new_plugin(kind, name, out)
+    folder = marl_core.new_plugin(kind, name, out, torch=torch)
     if json:
         print_json({"kind": kind, "name": name, "folder": folder})
     else:

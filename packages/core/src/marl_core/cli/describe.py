@@ -24,7 +24,7 @@ def describe(name: str, kind: str | None = None) -> dict[str, Any]:
     """Plain data about a component. `kind` is needed only where two kinds share the name."""
     registry = Registry()
     searched = [known for known in registry.kinds(kind) if kind in (None, known)]
-    found = registry.matching(name, searched)
+    found = registry.matching(registry.name_of(name), searched)
     # A package often gives its command its environment's name, and a command has `--help`.
     component, *others = [c for c in found if c.kind != "command"] or found
     if others:

@@ -23,6 +23,7 @@ def matrix(
     are dotted keys under `env`, for those that are named.
     """
     registry, named, settings = Registry(), list(envs), settings or {}
+    registry.trust(named)
     if any(not (named and key.startswith("env.")) for key in settings):
         raise UsageError("Only a named environment can be set here, as in --env E --set env.KEY=V.")
     installed = sorted({name for c in registry.of_kind("env") for name in c.instances})
@@ -68,7 +69,7 @@ def _verdict(
     spec = (adapter.build(env) if adapter else env).spec
     reasons = (
         f"{'it' if part is config.learner else part.label} needs {'; '.join(unmet)}"
-        for part in (*config.learner.with_parts(), config.buffer)
+        for part in (*config.learner.for_spec(spec).with_parts(), config.buffer)
         if part and (unmet := needs_of(part.cls).unmet_by(spec))
     )
     return next(reasons, None), adapter.name if adapter else None

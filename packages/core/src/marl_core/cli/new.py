@@ -18,6 +18,10 @@ _LONGEST_NAME = 40
 _KINDS = {  # what the template is, and how to train with it
     "env": ("Walk to a goal on a grid", "--env $name --learner ppo --steps 20000"),
     "learner": ("REINFORCE with a linear policy", "--env gym:CartPole-v1 --learner $name"),
+    "encoder": (
+        "Dense layers with LayerNorm and a residual connection",
+        "--env gym:Pendulum-v1 --learner sac --set learner.encoder.name=$name --steps 15000",
+    ),
     "buffer": (
         "Replay that favours recent steps",
         "--env gym:Pendulum-v1 --learner sac --buffer $name --steps 15000",
@@ -29,8 +33,17 @@ _KINDS = {  # what the template is, and how to train with it
 }
 
 
-def new_plugin(kind: str, name: str, out: str | Path | None = None) -> Path:
-    """Write the package into a new or empty folder, which is returned."""
+_TORCH_LEARNER = ("Deep Q-learning with a one-step target", "--env gym:CartPole-v1 --learner $name")
+_TORCH_NEEDS = ', "marl-algo-common>=0.1.1,<0.2", "torch>=2.11"'
+
+
+def new_plugin(kind: str, name: str, out: str | Path | None = None, *, torch: bool = False) -> Path:
+    """Write the package into a new or empty folder, which is returned.
+
+    With `torch`, a learner starts from torch and `marl_algo_common`, in place of plain NumPy.
+    """
+    if torch and kind not in ("learner", "encoder"):
+        raise UsageError("Only a learner or an encoder can start from torch.")
     if kind not in _KINDS:
         raise UsageError(f"There is no template for '{kind}'. {suggestion(kind, _KINDS)}")
     if not _NAME.fullmatch(name) or len(name) > _LONGEST_NAME:
@@ -46,6 +59,9 @@ def new_plugin(kind: str, name: str, out: str | Path | None = None) -> Path:
         raise UsageError(f"{folder} is already in use. Choose another --out.")
 
     core, (summary, options) = Version(core_version()), _KINDS[kind]
+    template = f"{kind}.py.in" if kind == "encoder" else f"{kind}.py"
+    if torch and kind == "learner":
+        (summary, options), template = _TORCH_LEARNER, "torch_learner.py.in"
     module = package.replace("-", "_")
     cls = "".join(map(str.capitalize, [*re.split("[-_]", name), kind]))
     words = {
@@ -55,6 +71,7 @@ def new_plugin(kind: str, name: str, out: str | Path | None = None) -> Path:
         "module": module,
         "cls": cls,
         "summary": summary,
+        "needs": _TORCH_NEEDS if template.endswith(".in") else "",
         "options": options.replace("$name", name),
         "core": f">={core.major}.{core.minor},<{core.major}.{core.minor + 1}",
     }
@@ -69,7 +86,7 @@ def new_plugin(kind: str, name: str, out: str | Path | None = None) -> Path:
     } | {
         f"src/{module}/__init__.py": f'"""{summary}."""\n',
         f"src/{module}/py.typed": "",
-        f"src/{module}/{kind}.py": _read(f"{kind}.py").replace(f"My{kind.capitalize()}", cls),
+        f"src/{module}/{kind}.py": _read(template).replace(f"My{kind.capitalize()}", cls),
     }
     with writing(folder):
         for path, text in files.items():

@@ -12,6 +12,15 @@ Json = Annotated[bool, Parameter(help="Print one JSON value and nothing else.", 
 Overrides = Annotated[
     tuple[str, ...], Parameter(name="--set", metavar="KEY=VALUE", show_default=False)
 ]
+Imports = Annotated[
+    tuple[str, ...],
+    Parameter(
+        name="--import",
+        metavar="MODULE",
+        help="A module of your own that the stored run may import. Can be repeated.",
+        show_default=False,
+    ),
+]
 Count = Annotated[float, Parameter(metavar="N")]
 """Pass it through `whole`: as an int, cyclopts would round 2.7."""
 

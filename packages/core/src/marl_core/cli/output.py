@@ -57,6 +57,7 @@ def _setting_row(setting: Mapping[str, Any]) -> tuple[str, str, str]:
 def show_result(result: RunResult) -> None:
     folder, took = _quoted(result.folder), timedelta(seconds=round(result.seconds))
     env = f" --env {shlex.quote(result.env)}" if result.env_imports_module else ""
+    env += "".join(f" --import {shlex.quote(module)}" for module in result.imports)
     if result.status != "finished":
         stdout.print(f"Stopped and saved at step {result.step:,}. To go on:")
         stdout.print(f"  marl-core resume {folder}{env}")

@@ -9,6 +9,8 @@ from typing import Any
 from marl_core.contracts.errors import UsageError
 from marl_core.contracts.records import Layer
 
+SINGLE_COMPONENTS = ("env", "learner", "buffer")
+
 
 def parse_value(text: str) -> Any:
     """A value as TOML writes it. Anything else is text, so names need no quotes."""
@@ -56,13 +58,21 @@ def overridden(layer: Layer, overrides: Mapping[str, Any]) -> Layer:
                     (e for e in node if isinstance(e, dict) and e.get("name") == part), None
                 )
             elif isinstance(node, dict):
+                if isinstance(node.get(part), str | type) and "kwargs" not in parents:
+                    node[part] = {"name": node[part]}  # a component that was given by name alone
                 node = node.setdefault(part, [] if part in ("shapers", "wrappers") else {})
         if not isinstance(node, dict):
             raise UsageError(
                 f"'{dotted}' can't be set: '{'.'.join(parents)}' is not a table of this run. "
                 "A shaper or wrapper in use is reached by name, as in shapers.NAME.SETTING."
             )
-        if isinstance(value, str) and isinstance(node.get(last), dict) and "kwargs" not in parents:
+        if dotted in SINGLE_COMPONENTS and not isinstance(node.get(last), dict):
+            node[last] = {}
+        if (
+            isinstance(value, str | type)
+            and isinstance(node.get(last), dict)
+            and "kwargs" not in parents
+        ):
             node, last = node[last], "name"  # text for a component's table is its name
         node.update(merged(node, {last: value}))
     return result

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from marl_core.config.inheritance import inheritable, stated_env
-from marl_core.config.merge import merged, overridden
+from marl_core.config.merge import SINGLE_COMPONENTS, merged, overridden
 from marl_core.config.schema import LoopConfig
 from marl_core.contracts.errors import UsageError
 from marl_core.contracts.records import Layer
@@ -27,29 +27,42 @@ def read_config(
 ) -> Layer:
     """A preset or a TOML file as plain data, with no defaults filled in.
 
-    A file in a run folder may be a stranger's. It is refused if its environment imports a
-    module, unless `env_named` says that the user names the environment in its place.
+    A file in a run folder may be a stranger's. It is refused if it names a module that the user
+    hasn't, or if its environment imports one and `env_named` doesn't say that the user names it.
     """
     if source is None or isinstance(source, Mapping):
-        return merged({}, source or {})
+        layer = _with_tables(merged({}, source or {}))
+        if registry:
+            registry.trust(layer)
+        return layer
+    registry = registry or Registry()
     path = Path(source)
     is_name = source == path.name and path.suffix != ".toml" and not path.is_file()
     if is_name:
-        path = (registry or Registry()).find("preset", path.name).load()
+        path = registry.find("preset", path.name).load()
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name a TOML file, or use `marl-core resume`.")
-    layer = read_toml(path)
+    layer = _with_tables(read_toml(path))
     stored = any(run_folder.is_run(one.parent) for one in (path, path.resolve()))
     stored |= any(
         run_folder.is_run(one) and (one / run_folder.CONFIG).exists()
         for one in path.resolve().parents
     )
     if stored and not env_named and (name := _named(layer, "env")):
-        refuse_unasked_import(registry or Registry(), name)
+        refuse_unasked_import(registry, name)
+    registry.require_trusted(layer) if stored else registry.trust(layer)
+    if path.name == run_folder.CONFIG and (path.parent / run_folder.SUMMARY).exists():
+        layer = run_folder.read_config_file(run_folder.read_summary(path.parent).folder, registry)
     initial = layer.get("init_from")
     if isinstance(initial, str) and (path.parent / initial).exists():
         layer["init_from"] = str(path.parent / initial)
     return layer
+
+
+def _with_tables(layer: Layer) -> Layer:
+    """`learner = "sac"` is short for a table with that name."""
+    named = (key for key in SINGLE_COMPONENTS if isinstance(layer.get(key), str | type))
+    return layer | {key: {"name": layer[key]} for key in named}
 
 
 def names_env(settings: Mapping[str, Any]) -> bool:

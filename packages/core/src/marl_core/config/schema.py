@@ -8,12 +8,20 @@ import attrs
 from attrs import field, frozen
 from attrs.validators import ge, le
 
+from marl_core.config.hints import redirected
 from marl_core.config.merge import merged
-from marl_core.contracts.errors import UsageError, suggestion
+from marl_core.contracts.errors import suggestion
 from marl_core.contracts.records import Layer
 from marl_core.plugins.choice import Choice, renamed, resolve_list
 from marl_core.plugins.registry import Registry
-from marl_core.plugins.settings import setting, structure, unstructure
+from marl_core.plugins.settings import (
+    UnknownSettingError,
+    our_names,
+    setting,
+    settings_called,
+    structure,
+    unstructure,
+)
 
 MAX_COPIES = 65_536
 MAX_EPISODES = 1_000_000
@@ -21,25 +29,53 @@ MAX_EPISODES = 1_000_000
 
 @frozen(kw_only=True)
 class EvalConfig:
-    every: int = setting(5_000, "Steps between evaluations.", ge(1))
-    episodes: int = setting(10, "Episodes in each.", ge(1), le(MAX_EPISODES))
-    seed: int = setting(0, "Picks the episodes, whatever the run's own seed.", ge(0))
-    copies: int = setting(10, "Episodes played at once.", ge(1), le(MAX_COPIES))
-    max_steps: int = setting(10_000, "Cuts off episodes that have no horizon.", ge(1))
+    every: int = setting(
+        5_000, "Number of steps between evaluations.", ge(1), known_as="eval_freq test_interval"
+    )
+    episodes: int = setting(
+        10,
+        "Number of episodes in each evaluation.",
+        ge(1),
+        le(MAX_EPISODES),
+        known_as="n_eval_episodes eval_episodes test_nepisode",
+    )
+    seed: int = setting(0, "Seed that picks the episodes, whatever the run's own seed is.", ge(0))
+    copies: int = setting(10, "Number of episodes that are played at once.", ge(1), le(MAX_COPIES))
+    max_steps: int = setting(10_000, "Step limit for episodes that have no horizon.", ge(1))
     env: dict[str, Any] = setting({}, "Settings of the environment that differ in evaluation.")
 
 
 @frozen(kw_only=True)
 class LoopConfig:
-    steps: int = setting(100_000, "Steps of single copies to train for.", ge(1))
-    seed: int = setting(0, "Fixes everything random in training.", ge(0))
-    copies: int = setting(1, "Copies of the environment.", ge(1), le(MAX_COPIES))
-    threads: int = setting(1, "CPU threads.", ge(1), le(1024))
-    device: str = setting("cpu", "Where the learner computes.")
-    log_every: int = setting(1_000, "Steps between lines of metrics.", ge(1))
-    checkpoint_every: float = setting(60.0, "Seconds between saves.", ge(0))
-    init_from: str | None = setting(None, "A run folder or policy to start from.")
-    extended_from: tuple[int, ...] = setting((), "Earlier values of `steps`, set by `resume`.")
+    steps: int = setting(
+        100_000,
+        "Number of environment steps to train for, summed over the copies.",
+        ge(1),
+        known_as="total_timesteps n_timesteps timesteps total_steps t_max max_n_frames",
+    )
+    seed: int = setting(0, "Random seed, which fixes everything random in training.", ge(0))
+    copies: int = setting(
+        1,
+        "Number of parallel copies of the environment.",
+        ge(1),
+        le(MAX_COPIES),
+        known_as="n_envs num_envs batch_size_run",
+    )
+    threads: int = setting(
+        1, "Number of CPU threads to compute with.", ge(1), le(1024), known_as="num_threads"
+    )
+    device: str = setting("cpu", "Device on which the learner computes, such as cpu or cuda.")
+    log_every: int = setting(
+        1_000, "Number of steps between lines of metrics.", ge(1), known_as="log_interval"
+    )
+    checkpoint_every: float = setting(
+        60.0,
+        "Number of seconds between checkpoints.",
+        ge(0),
+        known_as="save_freq checkpoint_interval",
+    )
+    init_from: str | None = setting(None, "Run folder or policy to fine-tune.")
+    extended_from: tuple[int, ...] = setting((), "Earlier values of `steps`, which `resume` sets.")
     eval: EvalConfig = field(factory=EvalConfig)
 
     def __attrs_post_init__(self) -> None:
@@ -63,14 +99,23 @@ class RunConfig(LoopConfig):
     @classmethod
     def resolve(cls, registry: Registry, layer: Layer) -> "RunConfig":
         """From plain data, laid over the learner's `defaults`."""
-        unknown = [key for key in layer if key not in attrs.fields_dict(cls)]
-        if unknown and not {"env", "learner"} <= layer.keys():
-            raise _unknown_key(unknown[0])
+        try:
+            return cls._resolve(registry, layer)
+        except UnknownSettingError as error:
+            raise redirected(error, registry, layer, {"": LoopConfig, "eval": EvalConfig}) from None
+
+    @classmethod
+    def _resolve(cls, registry: Registry, layer: Layer) -> "RunConfig":
+        for key in layer:
+            if key not in (known := attrs.fields_dict(cls)):
+                names = settings_called(key, cls)
+                raise UnknownSettingError(
+                    "", key, our_names(names) if names else suggestion(key, known)
+                )
         env = Choice.resolve(registry, "env", layer.get("env"))
         learner = Choice.resolve(registry, "learner", layer.get("learner"))
-        if unknown:
-            raise _unknown_key(unknown[0], env=type(env.settings), learner=type(learner.settings))
         defaults, buffer = dict(getattr(learner.cls, "defaults", {})), layer.get("buffer")
+        registry.trust(defaults)
         if isinstance(buffer, Mapping) and isinstance(buffer.get("name"), str):
             defaults["buffer"] = renamed(registry, "buffer", defaults.get("buffer"), buffer["name"])
         layer = merged(defaults, layer)
@@ -110,14 +155,3 @@ class RunConfig(LoopConfig):
         layer["shapers"] = [shaper.to_table() for shaper in self.shapers or ()]
         singles = {"env": self.env, "learner": self.learner, "buffer": self.buffer}
         return layer | {key: choice.to_table() for key, choice in singles.items() if choice}
-
-
-def _unknown_key(key: str, **sections: type) -> UsageError:
-    """The key may be a typing error, or a right name that lacks its table."""
-    tables = [
-        name
-        for name, cls in {**sections, "eval": EvalConfig}.items()
-        if key in attrs.fields_dict(cls)
-    ]
-    hint = suggestion(key, [f"{name}.{key}" for name in tables] or attrs.fields_dict(RunConfig))
-    return UsageError(f"There is no setting '{key}'. {hint}")

@@ -17,7 +17,7 @@ def to_columns(spec: EnvSpec, transition: Transition) -> dict[str, Array]:
     """
 
     def by_copy(rows: Array) -> Array:
-        return rows.reshape(-1, spec.team or 1, *rows.shape[1:])
+        return rows.reshape(len(transition.terminated), spec.team or 1, *rows.shape[1:])
 
     columns = {
         "action": by_copy(transition.action),
@@ -30,6 +30,7 @@ def to_columns(spec: EnvSpec, transition: Transition) -> dict[str, Array]:
         columns[f"{when}/features"] = by_copy(table.features)
         columns[f"{when}/active"] = by_copy(table.active)
         columns |= {f"{when}/shared/{name}": data for name, data in table.shared.items()}
+        columns |= {f"{when}/image/{name}": by_copy(x) for name, x in table.images.items()}
         if table.mask is not None and isinstance(spec.action, Discrete):
             mask = np.zeros((len(table.mask), spec.action.n), bool)
             mask[:, : table.mask.shape[1]] = table.mask
@@ -51,6 +52,7 @@ def from_columns(columns: Mapping[str, Array]) -> dict[str, Any]:
             active=columns[f"{when}/active"],
             mask=columns.get(f"{when}/mask"),
             shared=under(f"{when}/shared/"),
+            images=under(f"{when}/image/"),
         )
 
     ended, reward = columns["terminated"] | columns["truncated"], _as_rows(columns["reward"])

@@ -18,6 +18,9 @@ class Needs:
     shared: tuple[str, ...] = ()
     metrics: tuple[str, ...] = ()
     edges: bool | None = None  # False where they could not even be stored
+    # A learner, wrapper or policy gets images whole only if this is true, and a learner's parts
+    # forgo them by making it false. Otherwise they are flattened into the features.
+    images: bool | None = None
     fixed_sizes: bool = False  # no shared array changes in size
     batches: BatchKind | None = None  # the kind of buffer that a learner draws from
     lockstep: bool = False  # finished copies wait, and all reset together

@@ -1,9 +1,10 @@
 """Everything else that core looks for on a component. A class may have any of it, or none."""
 
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
-from marl_core.contracts.records import Array, Observation
+from marl_core.contracts.needs import Needs
+from marl_core.contracts.records import Array, Observation, Rollouts
 
 
 @runtime_checkable
@@ -39,3 +40,84 @@ class Previewing(Protocol):
 
     def preview(self, observation: Observation) -> None:
         """Raise `UsageError` to refuse the run, of which nothing has been written yet."""
+
+
+class Configurable(Protocol):
+    """A component with settings. `Settings` is an attrs class, whose fields use `setting`."""
+
+    Settings: ClassVar[type]
+
+
+class Needing(Protocol):
+    """A component that fits only some environments."""
+
+    needs: ClassVar[Needs]
+
+
+class Adapting(Protocol):
+    """A learner that names a wrapper, which core adds where it makes an environment fit."""
+
+    adapter: ClassVar[str]
+
+
+class WithDefaults(Protocol):
+    """A learner with its own defaults for the run, such as `{"copies": 8}`."""
+
+    defaults: ClassVar[dict[str, Any]]
+
+
+class Privileged(Protocol):
+    """A policy that is handed the environment as a third argument, and is labelled in results."""
+
+    privileged: ClassVar[bool]
+
+
+class Closeable(Protocol):
+    """An environment that holds resources. Core calls `close` when it is done with it."""
+
+    def close(self) -> None: ...
+
+
+class ReadsFiles(Protocol):
+    """An environment that reads files. The digest changes whenever they do."""
+
+    file_digest: int
+
+
+class HasTestSet(Protocol):
+    """An environment with a fixed set of episodes, whose seeds are 0, 1 and so on."""
+
+    episode_count: int
+
+
+class ImportsModules(Protocol):
+    """A family of environments in which some names import a module."""
+
+    @staticmethod
+    def imports_module(task: str) -> bool:
+        """Whether this one does. A run folder alone can then not open it."""
+
+
+@runtime_checkable
+class DrawsSequences(Protocol):
+    """A buffer of rollouts that also serves a learner with memory."""
+
+    def sample_sequences(self, size: int, length: int) -> Rollouts:
+        """About `size` steps, in sequences of up to `length` consecutive steps of one episode."""
+
+
+class Checkable(Protocol):
+    """How the contract suite should try a component."""
+
+    check_settings: ClassVar[Sequence[Mapping[str, Any]]]  # one table for each variant
+    check_envs: ClassVar[Sequence[Mapping[str, Any]]]  # tables under [env]; `ToyEnv` by default
+    check_buffer: ClassVar[Mapping[str, Any]]  # a learner's table under [buffer]
+    check_steps: ClassVar[int]  # the steps in which a learner must solve a toy
+    check_bootstrap: ClassVar[Mapping[str, Any] | None]  # dotted settings for the delayed toy
+
+
+def share_optional_attributes(inner: object, outer: object) -> None:
+    """Give a wrapper whichever of these the environment inside it has."""
+    for name in ("draw", "frame_rate", "close", "file_digest", "episode_count"):
+        if hasattr(inner, name):
+            setattr(outer, name, getattr(inner, name))

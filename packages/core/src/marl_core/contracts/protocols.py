@@ -34,10 +34,7 @@ class Stateful(Protocol):
 
 
 class Env(Stateful, Protocol):
-    """Built as `cls(settings, copies)`; a wrapper as `cls(settings, env)`.
-
-    If it has a `close()`, core calls that when it is done.
-    """
+    """Built as `cls(settings, copies)`; a wrapper as `cls(settings, env)`."""
 
     @property
     def spec(self) -> EnvSpec: ...

@@ -7,6 +7,7 @@ fixed team's table reshapes to `[copies, agents, ...]`.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal
@@ -49,11 +50,34 @@ class ActionMap:
 
 
 @frozen(kw_only=True)
+class Part:
+    """One named part of a row's observation, such as an entry of a Dict space.
+
+    An image is kept whole, in `Observation.images`. The other parts lie end to end in
+    `Observation.features`, in the spec's order, and choices are one-hot there.
+    """
+
+    shape: tuple[int, ...]
+    dtype: str = "float32"
+    image: bool = False
+    high: float = 1.0  # an image's brightest value, by which encoders divide it
+    choices: tuple[int, ...] = ()  # how many each entry has
+    starts: tuple[int, ...] = ()  # each entry's first choice
+    path: tuple[str | int, ...] = ()  # to it, in a task's own form
+
+    @property
+    def size(self) -> int:
+        """How many numbers it is as a flat vector."""
+        return sum(self.choices) or math.prod(self.shape)
+
+
+@frozen(kw_only=True)
 class EnvSpec:
     """What an environment's tables hold."""
 
     observation: Box  # one row's features, [features]
     action: Box | Discrete  # one row's action, [dimensions] or an index
+    parts: Mapping[str, Part] = field(factory=dict)  # none for a plain vector
     team: int | None = 1  # rows per copy; None where that varies
     observation_sizes: tuple[int, ...] | None = None  # by agent; the rest is zero padding
     action_sizes: tuple[int, ...] | None = None  # by agent; the rest is ignored or masked
@@ -71,12 +95,17 @@ class EnvSpec:
     late_rewards: bool = False  # an agent that has left may be paid, for its last action
     action_map: ActionMap | None = field(default=None, eq=False, repr=False)
 
+    @property
+    def images(self) -> dict[str, Part]:
+        return {name: part for name, part in self.parts.items() if part.image}
+
 
 @frozen(kw_only=True, eq=False)
 class Observation:
     """What every agent of every copy sees."""
 
     features: Array  # [rows, features] float32
+    images: Mapping[str, Array] = field(factory=dict)  # each [rows, ...], in its own type
     copy: Array  # [rows] int, sorted
     active: Array  # [rows] bool; False for a dead unit or a finished rollout
     running: Array  # [copies] bool; False from an episode's end until its reset
@@ -150,6 +179,7 @@ class Rollouts(Transition):
 
     advantage: Array  # [rows] float32
     value_target: Array  # [rows] float32
+    lengths: Array | None = None  # [sequences] int, if the steps are sequences laid end to end
 
 
 @frozen(kw_only=True)

@@ -16,6 +16,7 @@ def team_table(
     active: Array | None = None,
     mask: Array | None = None,
     shared: Mapping[str, Array] | None = None,
+    images: Mapping[str, Array] | None = None,
 ) -> Observation:
     """A fixed team's table, from arrays shaped [copies, agents, ...], whose memory it shares."""
     copies, agents = features.shape[:2]
@@ -23,6 +24,7 @@ def team_table(
     return Observation(
         # A checkpoint gives arrays back in this order, and a product's rounding depends on it.
         features=np.ascontiguousarray(features.reshape(rows, -1)),
+        images={name: x.reshape(rows, *x.shape[2:]) for name, x in (images or {}).items()},
         copy=np.arange(copies).repeat(agents),
         active=np.ones(rows, bool) if active is None else active.reshape(rows),
         running=running,
@@ -56,6 +58,7 @@ def take_copies(observation: Observation, copies: Array) -> tuple[Observation, A
         edge_features = observation.edge_features.take(kept, axis=0)
     table = Observation(
         features=observation.features.take(rows, axis=0),
+        images={name: x.take(rows, axis=0) for name, x in observation.images.items()},
         copy=copy,
         active=observation.active[rows],
         running=observation.running[copies],
@@ -85,6 +88,9 @@ def stack_copies(tables: Sequence[Observation]) -> Observation:
 
     return Observation(
         features=np.concatenate([table.features for table in tables]),
+        images={
+            name: np.concatenate([t.images[name] for t in tables]) for name in tables[0].images
+        },
         copy=np.concatenate([table.copy + first_copies[i] for i, table in enumerate(tables)]),
         active=np.concatenate([table.active for table in tables]),
         running=np.concatenate([table.running for table in tables]),

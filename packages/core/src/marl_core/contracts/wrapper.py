@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from marl_core.contracts.optional import share_optional_attributes
 from marl_core.contracts.protocols import Env
 from marl_core.contracts.records import Array, EnvSpec, Observation, State, Step
 from marl_core.contracts.tables import check_actions
@@ -15,9 +16,7 @@ class Wrapper:
     def __init__(self, env: Env, spec: EnvSpec) -> None:
         self.env, self.spec = env, spec
         self._table: Observation | None = None
-        for name in ("draw", "frame_rate", "close", "file_digest", "episode_count"):
-            if hasattr(env, name):
-                setattr(self, name, getattr(env, name))
+        share_optional_attributes(env, self)
 
     def inner_actions(self, actions: Array) -> Array:
         """The actions of rows that don't act may be anything."""

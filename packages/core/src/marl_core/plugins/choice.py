@@ -1,20 +1,23 @@
 """A component as a user chose it, also as the setting of another."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 import attrs
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.records import Layer
+from marl_core.contracts.records import EnvSpec, Layer
 from marl_core.plugins.component import Component
 from marl_core.plugins.registry import Registry
-from marl_core.plugins.settings import settings_class, structure, unstructure
+from marl_core.plugins.settings import NoSettings, settings_class, structure, unstructure
 
 log = logging.getLogger(__name__)
+
+AUTO = "auto"
+"""The name of a choice that waits for the environment's spec."""
 
 
 @frozen
@@ -24,18 +27,20 @@ class Choice:
     name: str
     settings: Any
     component: Component = field(repr=False, eq=False)
+    pick: Callable[[EnvSpec], "Choice"] | None = field(default=None, repr=False, eq=False)
 
     @classmethod
     def resolve(cls, registry: Registry, kind: str, table: object, section: str = "") -> "Choice":
         """From a table that holds a `name` and any settings."""
         section = section or kind
-        if not isinstance(table, Mapping) or not isinstance(table.get("name"), str):
+        if not isinstance(table, Mapping) or not isinstance(table.get("name"), str | type):
             raise UsageError(
                 f"No {kind} is named. Give --{kind} NAME, or a [{section}] table with "
                 f'name = "NAME". `marl-core list {kind}` shows the names.'
             )
         values = dict(table)
         name = values.pop("name")
+        name = name if isinstance(name, str) else registry.name_of(name)
         component = registry.find(kind, name)
         settings: Any = structure(settings_class(component.load()), values, section, registry)
         return cls(name, settings, component)
@@ -56,26 +61,56 @@ class Choice:
     def to_table(self) -> Layer:
         return {"name": self.name, **unstructure(self.settings)}
 
+    @property
+    def parts(self) -> dict[str, "Choice"]:
+        """The components that its settings name, by setting."""
+        values = {} if self.pick else attrs.asdict(self.settings, recurse=False)
+        return {key: value for key, value in values.items() if isinstance(value, Choice)}
+
     def with_parts(self) -> list["Choice"]:
-        """Itself, and the components that its settings name."""
-        values = attrs.asdict(self.settings, recurse=False).values()
-        return [self, *(c for v in values if isinstance(v, Choice) for c in v.with_parts())]
+        """Itself, its parts, and theirs."""
+        return [self, *(inner for part in self.parts.values() for inner in part.with_parts())]
+
+    def for_spec(self, spec: EnvSpec) -> "Choice":
+        """The same, with every choice made that waited for the environment."""
+        if self.pick:
+            return self.pick(spec)
+        parts = {key: part.for_spec(spec) for key, part in self.parts.items()}
+        return evolve(self, settings=evolve(self.settings, **parts)) if parts else self
 
 
-def chosen(kind: str, default: str, doc: str) -> Choice:
-    """A setting that names a component of any kind, in a table with that one's own settings."""
+def chosen(kind: str, default: str | Callable[[EnvSpec], str] | None, doc: str) -> Any:
+    """A setting that names a component of any kind, in a table with that one's own settings.
 
-    def resolve(given: object, section: str, registry: Registry | None = None) -> Choice:
-        table = {"name": default, **(given if isinstance(given, Mapping) else {"name": given})}
-        if not isinstance(table["name"], str):
-            raise UsageError(f"'{section}' must name a {kind}. `marl-core list {kind}` shows them.")
-        return Choice.resolve(registry or Registry(), kind, table, section)
+    `default` is a name, a function that picks one for an environment, or None for no component.
+    """
 
-    choice: Choice = field(
-        factory=lambda: resolve({}, kind),
-        metadata={"doc": doc, "resolve": resolve, "default": default},
-    )
-    return choice
+    def resolve(given: object, section: str, registry: Registry | None = None) -> Choice | None:
+        registry = registry or Registry()
+        registry.trust(default)
+        table = dict(given) if isinstance(given, Mapping) else {"name": given}
+        name = table.pop("name", AUTO if callable(default) else default)
+        if default is None and not table and name in (None, "none"):
+            return None
+        if not isinstance(name, str | type):
+            raise UsageError(
+                f"'{section}' must name a component. `marl-core list {kind}` shows the names."
+            )
+        if name == AUTO and callable(default):
+            return Choice(
+                AUTO,
+                table,
+                Component(kind, AUTO, NoSettings, ""),
+                lambda spec: Choice.resolve(
+                    registry, kind, table | {"name": default(spec)}, section
+                ),
+            )
+        return Choice.resolve(registry, kind, table | {"name": name}, section)
+
+    metadata = {"doc": doc, "resolve": resolve, "default": default, "kind": kind}
+    if default is None:
+        return field(default=None, metadata=metadata)
+    return field(factory=lambda: resolve({}, kind), metadata=metadata)
 
 
 def resolve_list(registry: Registry, kind: str, tables: object) -> tuple[Choice, ...]:

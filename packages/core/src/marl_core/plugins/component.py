@@ -18,7 +18,7 @@ _NAME: Any = [instance_of(str), min_len(1)]
 class Component:
     """One thing that a plugin offers.
 
-    `kind` is one of `KINDS`, or a kind of the plugin's own. `target` is "module:attribute",
+    `kind` is one of core's, or a kind that a plugin defines. `target` is "module:attribute",
     or the path of a preset or trained policy. A name that ends in a colon is a family:
     "maze:" serves "maze:small", and its class is given "small" as a last argument.
     """
@@ -65,3 +65,24 @@ class Component:
                 f"The {self.kind} '{self.name}' of {self.package} can't be loaded "
                 f"({brief(error)}). Reinstall that package with its dependencies."
             ) from error
+
+
+@frozen
+class Kind:
+    """A kind of component, such as "learner". Plugins define their own in `marl_kinds`."""
+
+    name: str = field(validator=_NAME)
+    methods: tuple[str, ...] = ()  # that a class must have to be of this kind
+    checks: str | None = None  # "module:attribute" of the functions that `marl-core check` runs
+
+
+CORE_KINDS = (
+    Kind("env", ("reset", "step"), "marl_core.testing.env_checks:CHECKS"),
+    Kind("wrapper", ("reset", "step"), "marl_core.testing.env_checks:CHECKS"),
+    Kind("learner", ("act", "observe", "update"), "marl_core.testing.learner_checks:CHECKS"),
+    Kind("buffer", ("add", "sample"), "marl_core.testing.buffer_checks:CHECKS"),
+    Kind("shaper", ("shape",), "marl_core.testing.shaper_checks:CHECKS"),
+    Kind("policy", ("act",), "marl_core.testing.policy_checks:CHECKS"),
+    Kind("preset"),
+    Kind("command"),
+)

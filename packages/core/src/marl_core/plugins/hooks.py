@@ -1,21 +1,17 @@
 """The hooks that a plugin may implement. An implementation takes only the arguments it uses."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import pluggy
-from attrs import field, frozen
+from attrs import define, field, frozen
 from attrs.validators import instance_of
 
-if TYPE_CHECKING:
-    from marl_core.config.schema import RunConfig
-    from marl_core.contracts.protocols import Env, Policy, RewardShaper
-    from marl_core.contracts.records import Stats
-    from marl_core.contracts.results import RunResult
-    from marl_core.plugins.component import Component
+from marl_core.contracts.protocols import Env, Policy, RewardShaper
+from marl_core.contracts.records import Layer, State, Stats
+from marl_core.contracts.results import RunResult
+from marl_core.plugins.component import Component, Kind
 
 PROJECT = "marl_core"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -34,17 +30,49 @@ class Chart:
     lower_is_better: bool = False  # for comparisons by it
 
 
+@define(kw_only=True)
+class Outdated:
+    """What an earlier format stored of one component, for its plugin to change in place."""
+
+    format: int
+    kind: str
+    table: Layer  # its name and settings
+    state: State | None = None  # from a checkpoint
+    policy: State | None = None  # a learner's, from a policy file
+
+
+class RunSettings(Protocol):
+    """What hooks may rely on in a run's `RunConfig`."""
+
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def seed(self) -> int: ...
+
+    def to_layer(self) -> Layer:
+        """Every setting, as `config.toml` holds them."""
+
+
 class Hooks(Protocol):
     @hookspec
     def marl_components(self) -> Iterable[Component]:
         """Name what the plugin offers, without importing any of it."""
 
     @hookspec
+    def marl_kinds(self) -> Iterable[Kind]:
+        """Name the kinds of component that the plugin defines, each with its contract's checks."""
+
+    @hookspec
+    def marl_upgrade(self, outdated: Outdated) -> None:
+        """Bring what an earlier format stored of one of the plugin's components up to date."""
+
+    @hookspec
     def marl_charts(self) -> Iterable[Chart]:
         """Title and explain the plugin's own metrics, for reports."""
 
     @hookspec
-    def marl_run_started(self, folder: Path, config: RunConfig, step: int) -> None:
+    def marl_run_started(self, folder: Path, config: RunSettings, step: int) -> None:
         """A run starts, or resumes from `step`; lines after that step will come again."""
 
     @hookspec
@@ -67,5 +95,8 @@ class Hooks(Protocol):
         """A line was added to `metrics.jsonl`."""
 
     @hookspec
-    def marl_run_ended(self, result: RunResult) -> None:
-        """A run finished, failed or was interrupted, and its folder is up to date."""
+    def marl_run_ended(self, result: RunResult, components: Sequence[type | str]) -> None:
+        """A run finished, failed or was interrupted, and its folder is up to date.
+
+        `components` are the user's own classes and modules, with which it can be opened.
+        """

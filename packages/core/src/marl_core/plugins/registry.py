@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import redirect_stdout
-from functools import partial
+from functools import cached_property, partial
 from importlib import metadata
 from typing import Any, TypeVar
 
@@ -13,34 +13,44 @@ import pluggy
 from attrs import evolve
 
 from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, brief, suggestion
-from marl_core.plugins.component import Component
+from marl_core.contracts.wrapper import Wrapper
+from marl_core.plugins.component import CORE_KINDS, Component, Kind
 from marl_core.plugins.hooks import PROJECT, Chart, Hooks
+from marl_core.plugins.own_classes import (
+    LOCAL,
+    OwnClasses,
+    is_class_name,
+    texts_in,
+    with_class_names,
+)
 from marl_core.plugins.versions import core_version, unmet_core_range
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-KINDS = ("env", "wrapper", "learner", "buffer", "shaper", "policy", "preset", "command")
 _HOOKS = {name for name in vars(Hooks) if name.startswith("marl_")}
-LOCAL = "local:"
-"""Starts the name of a class that was passed from Python, not installed."""
 
 
 class Registry:
     """The installed plugins. One that is broken is reported, and disables only itself."""
 
-    def __init__(self, classes: Iterable[type] = ()) -> None:
+    def __init__(self, classes: Iterable[type | str] = ()) -> None:
+        """`classes` are the user's own, objects with hooks, and modules that may be imported."""
+        if isinstance(classes, str | type):
+            classes = [classes]
         self.components: list[Component] = []
         self._manager = pluggy.PluginManager(PROJECT)
         self._manager.add_hookspecs(Hooks)
         self._failed_hooks: set[tuple[str, str]] = set()
         self._left_out: list[str] = []
-        self._local: dict[str, type] = {}
+        self._own = OwnClasses()
         for entry in sorted(metadata.entry_points(group=PROJECT), key=lambda e: e.value):
             self._register(entry)
         for given in classes:
-            if _HOOKS.intersection(dir(given)):
+            if isinstance(given, str):
+                self._own.trust(given)
+            elif _HOOKS.intersection(dir(given)):
                 self._register_hooks(given)
             else:
                 self.name_of(given)
@@ -92,19 +102,53 @@ class Registry:
             self._left_out.append(package)
             log.warning("The plugin %s is broken and was left out: %s", label, _reason(error))
 
+    @property
+    def trusted(self) -> list[type | str]:
+        """The user's own classes and modules, as another registry takes them."""
+        return self._own.trusted
+
     def name_of(self, component: str | type) -> str:
-        """A component's name. A class is registered, under a local name, as it passes."""
+        """The name of a component that the user gives, who thereby trusts its module."""
         if isinstance(component, str):
+            self.trust(component)
             return component
         if not isinstance(component, type):
             raise UsageError(f"A component is given by name or as a class, not as {component!r}.")
-        name = LOCAL + component.__name__
-        self._local[name] = component
-        return name
+        return self._own.add(component)
+
+    def with_names(self, data: Any) -> Any:
+        """A configuration with a name in place of each class."""
+        return with_class_names(data, self._own.add)
+
+    def trust(self, data: object) -> None:
+        """Allow the imports that a configuration asks for, because it is the user's own."""
+        for name in self._class_names(data):
+            self._own.trust(name)
+
+    def require_trusted(self, data: object) -> None:
+        for name in self._class_names(data):
+            self._own.require_trusted(name)
+
+    def modules_in(self, data: object) -> list[str]:
+        """The modules that a configuration names."""
+        names = (name for name in self._class_names(data) if not name.startswith(LOCAL))
+        return list(dict.fromkeys(name.partition(":")[0] for name in names))
+
+    def _class_names(self, data: object) -> list[str]:
+        return [
+            text
+            for text in texts_in(data)
+            if is_class_name(text) and not any(c.serves(text) for c in self.components)
+        ]
+
+    @cached_property
+    def defined_kinds(self) -> dict[str, Kind]:
+        defined = (*CORE_KINDS, *self.gather("marl_kinds", partial(_all_of, Kind), {}))
+        return {kind.name: kind for kind in defined}
 
     def kinds(self, wanted: str | None = None) -> list[str]:
         """All the kinds, which must include the one wanted."""
-        kinds = list(dict.fromkeys([*KINDS, *(component.kind for component in self.components)]))
+        kinds = list(dict.fromkeys([*self.defined_kinds, *(c.kind for c in self.components)]))
         if wanted is not None and wanted not in kinds:
             raise UsageError(f"There is no kind '{wanted}'. {suggestion(wanted, kinds)}")
         return kinds
@@ -115,8 +159,8 @@ class Registry:
     def matching(self, name: str, kinds: Iterable[str]) -> list[Component]:
         """The components that answer to a name: at least one, and one of a kind at most."""
         kinds = list(kinds)
-        if name.startswith(LOCAL):
-            return [self._find_local(kinds[0], name)]
+        if name.startswith(LOCAL) or self._class_names(name):
+            return [self._own_component(name, kinds)]
         candidates = [component for kind in kinds for component in self.of_kind(kind)]
         found = [component for component in candidates if component.serves(name)]
         if not found:
@@ -132,13 +176,19 @@ class Registry:
     def find(self, kind: str, name: str) -> Component:
         return self.matching(name, [kind])[0]
 
-    def _find_local(self, kind: str, name: str) -> Component:
-        if name not in self._local:
-            raise UsageError(
-                f"The {kind} '{name}' was passed from Python and is not installed. "
-                f"Call this from Python too, with components=[{name.removeprefix(LOCAL)}]."
-            )
-        return Component(kind, name, self._local[name], "")
+    def _own_component(self, name: str, kinds: list[str]) -> Component:
+        """Of the first of those kinds whose methods the class has."""
+        cls = self._own.find(name)
+        if issubclass(cls, Wrapper):
+            kinds = sorted(kinds, key=lambda kind: kind != "wrapper")
+        for kind in kinds:
+            methods = self.defined_kinds.get(kind, Kind(kind)).methods
+            lacking = [method for method in methods if not hasattr(cls, method)]
+            if not lacking and (methods or len(kinds) == 1):
+                return Component(kind, name, cls, (cls.__doc__ or "").strip().partition("\n")[0])
+        if len(kinds) > 1:
+            raise UsageError(f"'{name}' has the methods of no kind of component.")
+        raise UsageError(f"'{name}' is no {kinds[0]}: it has no method `{lacking[0]}`.")
 
     def _unknown(self, name: str, kind: str, candidates: list[Component]) -> UsageError:
         if other := [component for component in self.components if component.serves(name)]:
@@ -154,6 +204,11 @@ class Registry:
         if self._left_out:
             hint += f" It may belong to a plugin that was left out: {', '.join(self._left_out)}."
         return UsageError(f"No {kind} named '{name}' is installed. {hint}")
+
+    def call_each(self, hook: str, **arguments: object) -> None:
+        """Call a hook whose failure must not be passed over."""
+        for implementation in getattr(self._manager.hook, hook).get_hookimpls():
+            implementation.function(*(arguments[name] for name in implementation.argnames))
 
     def notify(self, hook: str, **arguments: object) -> dict[str, float]:
         """Call a hook in every plugin, and gather the numbers that they return."""

@@ -3,7 +3,7 @@
 import math
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
 import attrs
@@ -19,21 +19,48 @@ def setting(
     doc: str,
     *validators: Callable[[Any, Any, Any], object],
     supersedes: tuple[str, ...] = (),
+    known_as: str = "",
 ) -> T:
     """A field of a settings class, with the line that `marl-core describe` shows for it.
 
     `supersedes` names settings that would change this one's meaning. When a user gives this
-    one, those are not inherited from a policy.
+    one, those are not inherited from a policy. `known_as` lists, with spaces between them, the
+    names that other libraries give it. A user who tries one of those is told this one.
     """
     value = attrs.Factory(default.copy) if isinstance(default, dict) else default
     check: Any = attrs.validators.optional(list(validators)) if validators else None
-    metadata = {"doc": doc, "supersedes": supersedes}
+    metadata = {"doc": doc, "supersedes": supersedes, "known_as": known_as.split()}
     return typing.cast("T", attrs.field(default=value, validator=check, metadata=metadata))
 
 
 @attrs.frozen
 class NoSettings:
     """The settings of a component that declares no `Settings` class."""
+
+
+class UnknownSettingError(UsageError):
+    """`key` is no setting of the table `section`."""
+
+    def __init__(self, section: str, key: str, hint: str) -> None:
+        super().__init__(f"There is no setting '{dotted(section, key)}'. {hint}")
+        self.section, self.key = section, key
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UsageError, self.args
+
+
+def dotted(section: str, key: str) -> str:
+    return f"{section}.{key}" if section else key
+
+
+def settings_called(key: str, cls: type) -> list[str]:
+    """The settings that have this name, here or in other libraries."""
+    fields = attrs.fields_dict(cls).items()
+    return [name for name, field in fields if key in (name, *field.metadata.get("known_as", ()))]
+
+
+def our_names(names: Iterable[str]) -> str:
+    return "Here it is called " + " or ".join(f"'{name}'" for name in names) + "."
 
 
 def settings_class(component: object) -> type:
@@ -49,10 +76,11 @@ def structure(cls: type[T], values: object, section: str, registry: object = Non
     converted = {}
     for key, value in values.items():
         if key not in fields:
-            hint = suggestion(key, fields)
+            known = [prefix + name for name in settings_called(key, cls)]
+            hint = our_names(known) if known else suggestion(key, fields)
             if "kwargs" in fields:
                 hint += f" A keyword argument is written {prefix}kwargs.{key}."
-            raise UsageError(f"There is no setting '{prefix}{key}'. {hint}")
+            raise UnknownSettingError(section, key, hint)
         if resolve := fields[key].metadata.get("resolve"):  # it is `chosen`
             converted[key] = resolve(value, prefix + key, registry)
         else:

@@ -1,8 +1,10 @@
 """Building a run's components, and refusing those that don't fit together."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -12,9 +14,11 @@ from gymnasium.spaces import Discrete
 from marl_core.config.schema import RunConfig
 from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, explaining_failures
 from marl_core.contracts.needs import needs_of
+from marl_core.contracts.parts import Flattened
 from marl_core.contracts.protocols import Buffer, Env, Learner, RewardShaper
 from marl_core.contracts.records import Context, EnvSpec
 from marl_core.contracts.seeds import derive_seed
+from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
 
@@ -31,6 +35,8 @@ class Parts:
     shapers: tuple[RewardShaper, ...]
     buffer: Buffer | None
     learner: Learner
+    make_eval_env: Callable[[int], Env]  # with so many copies
+    torch_generator: TorchGenerator
 
 
 @explaining_failures()
@@ -41,7 +47,15 @@ def make_env(env: str | type, copies: int = 1, settings: Mapping[str, Any] | Non
     return build_env(registry, choice, (), copies)
 
 
-def build_env(registry: Registry, choice: Choice, wrappers: Sequence[Choice], copies: int) -> Env:
+def build_env(
+    registry: Registry,
+    choice: Choice,
+    wrappers: Sequence[Choice],
+    copies: int,
+    *,
+    flat: bool = False,
+) -> Env:
+    """With `flat`, any images become features."""
     if issubclass(choice.cls, gymnasium.Env):
         raise UsageError(
             f"{choice.cls.__name__} is a Gymnasium task. Give it an ID with gymnasium.register, "
@@ -53,14 +67,27 @@ def build_env(registry: Registry, choice: Choice, wrappers: Sequence[Choice], co
             f"The actions of '{choice.name}' are {env.spec.action}, but a row's action is an "
             "index from 0. Declare Discrete(n), and add the start in `step`."
         )
-    return _wrapped(registry, choice.name, env, wrappers)
+    return _wrapped(registry, choice.name, env, wrappers, flat)
 
 
-def _wrapped(registry: Registry, name: str, env: Env, wrappers: Sequence[Choice]) -> Env:
+def _wrapped(
+    registry: Registry, name: str, env: Env, wrappers: Sequence[Choice], flat: bool
+) -> Env:
+    if env.spec.images and (flat or image_blind(*wrappers)):
+        env = Flattened(env)
     for wrapper in wrappers:
         require_fit(registry, wrapper, name, env)
         env = wrapper.build(env)
     return env
+
+
+def image_blind(*choices: Choice) -> Choice | None:
+    """The first of these components, or of their parts, that reads only flat features."""
+    for choice in choices:
+        for part in choice.with_parts():
+            if (images := needs_of(part.cls).images) is False or (part is choice and not images):
+                return part
+    return None
 
 
 @contextmanager
@@ -76,7 +103,12 @@ def closing(*envs: Env) -> Iterator[None]:
 def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
     """Closing `scope` closes the environments, and undoes any change to the process's settings."""
     bare_env = build_env(registry, config.env, (), config.copies)
-    env = _wrapped(registry, config.env.name, bare_env, config.wrappers)
+    blind = image_blind(config.learner, *config.wrappers)
+    if blind and bare_env.spec.images:
+        log.warning(
+            "Images are flattened into the features, which are all that %s reads.", blind.label
+        )
+    env = _wrapped(registry, config.env.name, bare_env, config.wrappers, flat=bool(blind))
     scope.enter_context(closing(env))
     unadapted = env
     if adapter := adapter_for(registry, config.learner.cls, env):
@@ -84,6 +116,7 @@ def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
             "The learner '%s' acts through the wrapper '%s'.", config.learner.name, adapter.name
         )
         env, config = adapter.build(env), evolve(config, wrappers=(*config.wrappers, adapter))
+    config = evolve(config, learner=config.learner.for_spec(env.spec))
     shapers = config.shapers
     if shapers is None:
         default = env.spec.shaper
@@ -96,7 +129,7 @@ def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
 
     eval_copies = min(config.eval.copies, config.eval.episodes)
     bare_eval_env = build_env(registry, config.eval_env, (), eval_copies)
-    eval_env = _wrapped(registry, config.env.name, bare_eval_env, config.wrappers)
+    eval_env = _wrapped(registry, config.env.name, bare_eval_env, config.wrappers, flat=bool(blind))
     scope.enter_context(closing(eval_env))
     require_same_interface(env.spec, eval_env.spec, "The environment under [eval.env]")
 
@@ -111,16 +144,29 @@ def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
             scope=scope,
         )
 
-    buffer = config.buffer.build(context("buffer")) if config.buffer else None
+    def build() -> dict[str, Any]:
+        with (generator := TorchGenerator(derive_seed(config.seed, "learner"))):
+            buffer = config.buffer.build(context("buffer")) if config.buffer else None
+            return {
+                "buffer": buffer,
+                "learner": config.learner.build(context("learner"), buffer),
+                "shapers": build_shapers(shapers, context),
+                "torch_generator": generator,
+            }
+
+    had_torch, built = "torch" in sys.modules, build()
+    if not had_torch and "torch" in sys.modules:  # a constructor imported it, too late to be seeded
+        built = build()
     return Parts(
         config=evolve(config, shapers=shapers),
         env=env,
         bare_env=bare_env,
         eval_env=eval_env,
         file_digests=[int(getattr(one, "file_digest", 0)) for one in (bare_env, bare_eval_env)],
-        shapers=build_shapers(shapers, context),
-        buffer=buffer,
-        learner=config.learner.build(context("learner"), buffer),
+        make_eval_env=partial(
+            build_env, registry, config.eval_env, config.wrappers, flat=bool(blind)
+        ),
+        **built,
     )
 
 
@@ -188,6 +234,7 @@ def require_same_interface(trained: EnvSpec, offered: EnvSpec, subject: str) -> 
     """Refuse an environment on which a policy made for another could not act."""
     compared = {
         "observations of shape": (trained.observation.shape, offered.observation.shape),
+        "images of shape": (_image_shapes(trained), _image_shapes(offered)),
         "actions in": (trained.action, offered.action),
         "a team of": (trained.team, offered.team),
         "shared arrays": (dict(trained.shared), dict(offered.shared)),
@@ -198,6 +245,10 @@ def require_same_interface(trained: EnvSpec, offered: EnvSpec, subject: str) -> 
             raise UsageError(
                 f"{subject} has {what} {found}, but the policy is made for {expected}."
             )
+
+
+def _image_shapes(spec: EnvSpec) -> dict[str, tuple[int, ...]]:
+    return {name: part.shape for name, part in spec.images.items()}
 
 
 def require_buffer(registry: Registry, learner: Choice, buffer: Choice | None) -> None:

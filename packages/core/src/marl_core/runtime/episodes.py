@@ -10,6 +10,7 @@ from attrs import field, frozen
 
 from marl_core.contracts.protocols import Env, Policy
 from marl_core.contracts.records import Array
+from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.runtime import nan_checks
 from marl_core.runtime.metrics import EpisodeTally
 from marl_core.runtime.recording import Recorder
@@ -62,7 +63,7 @@ def play(
     watch: Callable[[Env], None] = lambda env: None,
 ) -> Evaluation:
     """One episode for each seed, in waves of `copies`, which is at most their number."""
-    rng = np.random.default_rng(seeds[0])
+    rng, torch_generator = np.random.default_rng(seeds[0]), TorchGenerator(seeds[0])
     origin = f"{env_label} in evaluation"
     episodes: list[dict[str, float]] = []
     cut_off = 0
@@ -77,7 +78,8 @@ def play(
             recorder.begin(first, wave, observation)
         watch(env)
         for _ in range(env.spec.horizon or max_steps):
-            actions, memory = policy.act(observation, memory, rng)
+            with torch_generator:
+                actions, memory = policy.act(observation, memory, rng)
             nan_checks.require_finite("the policy in evaluation", {"action": actions})
             step = env.step(actions)
             nan_checks.require_finite_step(origin, step)

@@ -20,7 +20,13 @@ from marl_core.plugins.choice import Choice, resolve_list
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import structure
 from marl_core.runtime import notices
-from marl_core.runtime.building import build_env, closing, require_fit, require_same_interface
+from marl_core.runtime.building import (
+    build_env,
+    closing,
+    image_blind,
+    require_fit,
+    require_same_interface,
+)
 from marl_core.runtime.episodes import Evaluation, play
 from marl_core.runtime.recording import Recorder, require_empty
 from marl_core.storage import run_folder
@@ -40,7 +46,7 @@ def evaluate(
     record: str | Path | None = None,
     watch: Callable[[Env], None] = lambda env: None,
     device: str = "cpu",
-    components: Iterable[type] = (),
+    components: Iterable[type | str] = (),
 ) -> Evaluation:
     """Play a run's latest policy, a policy file, or a policy by name.
 
@@ -53,10 +59,11 @@ def evaluate(
         record: A new folder for trajectories and an animation.
         watch: Is shown the environment after each reset and step.
         device: Where a trained policy computes.
-        components: Classes that the run was given directly.
+        components: Classes that the run was given directly, or own modules that it may import.
     """
     registry = Registry(components)
-    source = registry.name_of(policy) if isinstance(policy, type) else policy
+    registry.trust(settings)
+    source = policy if isinstance(policy, Path) else registry.name_of(policy)
     file = find_policy_file(registry, source)
     layer: Layer = {"policy": {"name": source}}
     if file:
@@ -94,7 +101,9 @@ def evaluate(
     env_choice = Choice.resolve(registry, "env", layer.get("env"))
     wrappers = resolve_list(registry, "wrapper", layer.get("wrappers", []))
     copies = min(options.copies, options.episodes)
-    world = build_env(registry, env_choice, wrappers, copies)
+    heuristic = None if file else Choice.resolve(registry, "policy", layer["policy"])
+    flat = bool(image_blind(heuristic) if heuristic else file and not file.env_spec.images)
+    world = build_env(registry, env_choice, wrappers, copies, flat=flat)
     seeds = episode_seeds(options.seed, options.episodes, HELD_OUT)
     if count := getattr(world, "episode_count", None):
         asked = options.episodes if "episodes" in layer.get("eval", {}) else count
@@ -102,7 +111,7 @@ def evaluate(
         if len(seeds) < copies:
             with closing(world):
                 copies = len(seeds)
-            world = build_env(registry, env_choice, wrappers, copies)
+            world = build_env(registry, env_choice, wrappers, copies, flat=flat)
     privileged = False
     with closing(world), ExitStack() as scope:
         if file:
@@ -111,7 +120,7 @@ def evaluate(
             require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
             actor = evolve(file, learner=layer["learner"]).build(registry, device, scope)
         else:
-            heuristic = Choice.resolve(registry, "policy", layer["policy"])
+            assert heuristic
             require_fit(registry, heuristic, env_choice.name, world)
             privileged = getattr(heuristic.cls, "privileged", False)
             context = Context(

@@ -4,9 +4,9 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from functools import partial
 
 import attrs
+import numpy as np
 
 from marl_core.config.resolve import imports_module
 from marl_core.contracts.errors import NonFiniteError, brief, explaining_failures
@@ -18,7 +18,7 @@ from marl_core.contracts.seeds import VALIDATION, episode_seeds
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.versions import versions_of
 from marl_core.runtime import notices
-from marl_core.runtime.building import Parts, build_env, build_shapers
+from marl_core.runtime.building import Parts, build_shapers
 from marl_core.runtime.episodes import play
 from marl_core.runtime.progress_bar import Progress
 from marl_core.runtime.trainer import Trainer
@@ -28,6 +28,9 @@ from marl_core.storage.policy_files import PolicyFile, spec_state
 from marl_core.storage.run_folder import MetricsLog
 
 log = logging.getLogger(__name__)
+
+Callback = Callable[[dict[str, float]], object]
+"""Is given each line of metrics. As in Stable-Baselines3, returning False stops the run."""
 
 
 @attrs.define
@@ -72,7 +75,13 @@ class Loop:
             log.warning("%s", notices.restarted(self._restarts))
         self._spec = _policy_spec(parts, self._scores)
 
-    def run(self, claim: Claim, should_stop: Callable[[], bool], progress: Progress) -> RunResult:
+    def run(
+        self,
+        claim: Claim,
+        should_stop: Callable[[], bool],
+        progress: Progress,
+        callback: Callback | None = None,
+    ) -> RunResult:
         trainer, config = self._trainer, self._config
         self._claim, self._metrics = claim, MetricsLog(claim, self._position)
         result = self._save("running")
@@ -84,11 +93,12 @@ class Loop:
             with explaining_failures(), progress.showing(config, claim.path, trainer.step):
                 while True:
                     if self._parts.learner.can_save():
-                        self._report(progress)
+                        line = self._report(progress)
+                        dismissed = callback and line and _says_stop(callback(line))
                         if trainer.step >= config.steps:
                             result = self._save("finished")
                             break
-                        if should_stop():
+                        if should_stop() or dismissed:
                             result = self._save("interrupted")
                             break
                         if time.monotonic() >= self._next_save:
@@ -106,10 +116,12 @@ class Loop:
             raise
         finally:
             if result.status != "running":
-                self._registry.notify("marl_run_ended", result=result)
+                self._registry.notify(
+                    "marl_run_ended", result=result, components=self._registry.trusted
+                )
         return result
 
-    def _report(self, progress: Progress) -> None:
+    def _report(self, progress: Progress) -> dict[str, float] | None:
         """Log and evaluate if a multiple of their intervals, or an end, has been passed."""
         config, step, before = self._config, self._trainer.step, self._reported
         self._reported = step
@@ -117,13 +129,14 @@ class Loop:
             before < end <= step for end in config.ends
         )
         if not evaluate and step // config.log_every == before // config.log_every:
-            return
+            return None
         values = self._trainer.take_means() | (self._evaluate() if evaluate else {})
         line = {"step": step, "seconds": self._seconds(), "episodes": self._trainer.episodes}
         line |= {name: value for name, value in values.items() if name not in line}
         self._metrics.append(line)
         self._registry.notify("marl_metrics", folder=self._claim.path, line=dict(line))
         progress.report(line, self._spec.score)
+        return line
 
     def _evaluate(self) -> dict[str, float]:
         config, spec, scores = self._config, self._spec, self._scores
@@ -152,7 +165,7 @@ class Loop:
             folder=self._claim.path,
             step=self._trainer.step,
             policy=policy,
-            make_env=partial(build_env, self._registry, config.eval_env, config.wrappers),
+            make_env=self._parts.make_eval_env,
             make_shapers=lambda copies: build_shapers(
                 config.shapers or (), lambda _: Context(spec=spec, copies=copies)
             ),
@@ -208,6 +221,7 @@ class Loop:
             env=self._config.env.name,
             env_imports_module=imports_module(self._registry, self._config.env.name),
             learner=self._config.learner.name,
+            imports=self._registry.modules_in(layer),
             step=self._trainer.step,
             seconds=seconds,
             score=spec.score,
@@ -235,6 +249,10 @@ class Loop:
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._started, 3)
+
+
+def _says_stop(answer: object) -> bool:
+    return isinstance(answer, bool | np.bool_) and not answer
 
 
 def _policy_spec(parts: Parts, scores: _Scores) -> EnvSpec:

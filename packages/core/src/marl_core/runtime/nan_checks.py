@@ -25,7 +25,7 @@ def require_finite_stats(origin: str, stats: Stats) -> None:
 
 def require_finite_observation(origin: str, observation: Observation) -> None:
     arrays = {"observation": observation.features, "edge features": observation.edge_features}
-    require_finite(origin, {**arrays, **observation.shared})
+    require_finite(origin, {**arrays, **observation.shared, **observation.images})
 
 
 def require_finite_step(origin: str, step: Step) -> None:

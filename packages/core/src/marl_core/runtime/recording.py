@@ -80,6 +80,7 @@ class Recorder:
             "edges": table.edges,
             "edge_features": table.edge_features,
             "edge_counts": None if table.edges is None else np.array([len(table.edges)]),
+            **{f"image/{name}": data for name, data in table.images.items()},
             **{f"shared/{name}": data for name, data in table.shared.items()},
         }
         for name, array in arrays.items():

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,15 @@ from marl_core.config.resolve import (
 )
 from marl_core.config.schema import RunConfig
 from marl_core.contracts.errors import Stopped, UsageError, explaining_failures
-from marl_core.contracts.records import Layer
+from marl_core.contracts.records import Layer, State
 from marl_core.contracts.results import RunResult
+from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import renamed
+from marl_core.plugins.own_classes import LOCAL
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.versions import versions_of
 from marl_core.runtime.building import Parts, assemble, require_same_interface
-from marl_core.runtime.loop import Loop
+from marl_core.runtime.loop import Callback, Loop
 from marl_core.runtime.progress_bar import Progress
 from marl_core.runtime.signals import deferred_signals
 from marl_core.storage import run_folder
@@ -64,17 +66,23 @@ def run(
     settings: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     progress: bool = True,
-    components: Iterable[type] = (),
+    callback: Callback | None = None,
+    components: Iterable[type | str] = (),
 ) -> RunResult:
     """Train in a new folder.
 
     `config` is a preset's name, a TOML file, or the same as a mapping. The named arguments
     override it, and `settings`, with dotted keys such as "learner.batch_size", override
-    them. A component is a name or a class. `components` are classes that `config` or the
-    `init_from` policy refer to, and classes or objects with hooks for this run.
+    them. A component is a class, an installed name, or "module:Class".
+
+    `callback` is given each line of metrics, and stops the run by returning False; `resume` can
+    then go on. `components` are the classes or modules that a stored `config` or the `init_from`
+    policy refers to, and classes or objects with hooks for this run.
     """
     registry, settings = Registry(components), settings or {}
+    registry.trust([env, learner, buffer, shapers, wrappers, settings])
     layer = read_config(config, registry, env_named=env is not None or names_env(settings))
+    layer, settings = registry.with_names(layer), registry.with_names(settings)
     stated_steps = layer.get("steps")
     for kind, component in {"env": env, "learner": learner, "buffer": buffer}.items():
         if component is not None:
@@ -99,29 +107,31 @@ def run(
     resolved = RunConfig.resolve(registry, layer)
     if out is not None:
         run_folder.require_unused(Path(out))
-    with ExitStack() as scope:
+    with ExitStack() as scope, TorchGenerator(resolved.seed):
         parts = _assembled(registry, resolved, initial, scope)
         _limit_threads(resolved, scope)
         loop = Loop(registry, parts)
         with claimed(_new_folder(resolved) if out is None else Path(out)) as claim:
             run_folder.require_unused(claim.path)
-            return _run_until_stopped(loop, claim, progress)
+            return _run_until_stopped(loop, claim, progress, callback)
 
 
 @frozen
 class Plan:
     config: Layer  # what `config.toml` would hold
     file_digests: list[int]  # of what the environments read, where they give a `file_digest`
+    imports: list[str]  # the user's own modules that it names
 
 
 @explaining_failures()
-def plan(config: str | Path | Mapping[str, Any]) -> Plan:
+def plan(config: str | Path | Mapping[str, Any], components: Iterable[type | str] = ()) -> Plan:
     """What `run(config)` would start, or the error that it would raise."""
-    registry = Registry()
-    layer, initial = with_initial(registry, read_config(config, registry), {})
+    registry = Registry(components)
+    layer, initial = with_initial(registry, registry.with_names(read_config(config, registry)), {})
     with ExitStack() as scope:
         parts = _assembled(registry, RunConfig.resolve(registry, layer), initial, scope)
-        return Plan(parts.config.to_layer(), parts.file_digests)
+        layer = parts.config.to_layer()
+        return Plan(layer, parts.file_digests, registry.modules_in(layer))
 
 
 @explaining_failures()
@@ -131,19 +141,21 @@ def resume(
     steps: int | None = None,
     env: str | type | None = None,
     progress: bool = True,
-    components: Iterable[type] = (),
+    callback: Callback | None = None,
+    components: Iterable[type | str] = (),
 ) -> RunResult:
     """Go on from a run's checkpoint, exactly as if it had never stopped.
 
     `steps` is a new, larger total. `env` confirms a stored environment that imports a
-    module. `components` are the classes that the run was given directly.
+    module. `components` are the classes that the run was given directly, or the names of the
+    user's own modules that it may import. `callback` is as for `run`.
     """
     path, registry = Path(path), Registry(components)
     if not (path / run_folder.CHECKPOINT).exists():
         run_folder.read_summary(path)
-    with claimed(path) as claim, ExitStack() as scope:
-        checkpoint = run_folder.read_checkpoint(path)
-        _require_plugins(registry, checkpoint["plugins"])
+    with claimed(path) as claim, ExitStack() as scope, TorchGenerator(seed=0):
+        checkpoint = run_folder.read_checkpoint(path, registry)
+        _require_plugins(registry, checkpoint)
         stored_env = checkpoint["config"]["env"]["name"]
         if env is None:
             refuse_unasked_import(registry, stored_env)
@@ -158,7 +170,7 @@ def resume(
         _limit_threads(config, scope)
         loop = Loop(registry, parts, checkpoint)
         del checkpoint  # it holds a second copy of the buffer
-        return _run_until_stopped(loop, claim, progress)
+        return _run_until_stopped(loop, claim, progress, callback)
 
 
 def _assembled(
@@ -179,13 +191,29 @@ def _limit_threads(config: RunConfig, scope: ExitStack) -> None:
     scope.enter_context(threadpool_limits(config.threads, "blas"))
 
 
-def _require_plugins(registry: Registry, stored: Mapping[str, str]) -> None:
-    working = {component.package for component in registry.components}
-    if missing := [f"{name} {version}" for name, version in stored.items() if name not in working]:
+def _require_plugins(registry: Registry, checkpoint: State) -> None:
+    """A package is not needed if the run's components have moved to others."""
+    working, stored = {c.package for c in registry.components}, checkpoint["plugins"]
+    missing = [f"{name} {version}" for name, version in stored.items() if name not in working]
+    if missing and not all(
+        name.startswith(LOCAL)
+        or registry.modules_in(name)
+        or any(c.serves(name) for c in registry.components)
+        for name in _component_names(checkpoint["config"])
+    ):
         raise UsageError(
             f"This run needs {' and '.join(missing)}, which is not installed or was left out. "
             "Install it, and resume again; nothing was changed."
         )
+
+
+def _component_names(table: Layer) -> Iterator[str]:
+    for key, value in table.items():
+        if key == "name":
+            yield value
+        for inner in value if isinstance(value, list) else [value]:
+            if isinstance(inner, dict) and key != "kwargs":
+                yield from _component_names(inner)
 
 
 def _warn_of_other_versions(stored: Mapping[str, str], config: RunConfig) -> None:
@@ -208,9 +236,11 @@ def _new_folder(config: RunConfig) -> Path:
     return path
 
 
-def _run_until_stopped(loop: Loop, claim: Claim, progress: bool) -> RunResult:
+def _run_until_stopped(
+    loop: Loop, claim: Claim, progress: bool, callback: Callback | None
+) -> RunResult:
     with deferred_signals() as request:
-        result = loop.run(claim, request.should_stop, Progress(progress))
+        result = loop.run(claim, request.should_stop, Progress(progress), callback)
     if result.status == "finished" and not result.learned:
         log.warning("%s", result.notices[0])
     if request.received:

@@ -45,6 +45,10 @@ class Trainer:
 
     def advance(self) -> None:
         """Act, step, shape, observe, update, and restart what has ended."""
+        with self.parts.torch_generator:
+            self._advance()
+
+    def _advance(self) -> None:
         learner, observation = self.parts.learner, self._observation
         actions = learner.act(observation)
         nan_checks.require_finite(self._learner_label, {"action": actions})
@@ -104,6 +108,7 @@ class Trainer:
             "shapers": [shaper.state() for shaper in parts.shapers],
             "buffer": None if parts.buffer is None else parts.buffer.state(),
             "learner": learner,
+            "torch_generator": parts.torch_generator.state(),
         }
 
     def restore(self, state: State) -> None:
@@ -122,3 +127,4 @@ class Trainer:
         if parts.buffer is not None:
             parts.buffer.restore(state["buffer"])
         parts.learner.restore(state["learner"])
+        parts.torch_generator.restore(state["torch_generator"])

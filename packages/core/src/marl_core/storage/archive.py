@@ -15,10 +15,9 @@ import safetensors.numpy
 
 from marl_core.contracts.errors import UsageError
 from marl_core.contracts.records import Array, State
-from marl_core.storage import migrations
 from marl_core.storage.files import damaged, replacing
 
-FORMAT = 2
+FORMAT = 3
 """The version of run folders, checkpoints and policy files."""
 
 _ENTRY = "marl_core"  # the only metadata key: safetensors writes several in random order
@@ -41,17 +40,18 @@ def write_state(path: Path, content: str, state: State) -> None:
         draft.chmod(usual_mode)
 
 
-def read_state(path: Path, content: str) -> State:
+def read_state(path: Path, content: str) -> tuple[State, int]:
+    """The state as it was stored, and its format."""
     with _opened(path, content) as (file, header):
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         arrays = _unpacked(arrays, header["places"]) if "places" in header else arrays
         if _crc(header["state"], arrays) != header["crc32"]:
             raise damaged(path, "its checksum is wrong")
-        return migrations.upgraded(unflatten(header["state"], arrays), content, header["format"])
+        return unflatten(header["state"], arrays), header["format"]
 
 
 def read_header(path: Path, content: str) -> State:
-    """All but the arrays, as it was stored: without the checksum's test, or any migration."""
+    """All but the arrays, without the checksum's test."""
     with _opened(path, content) as (_, header):
         return header
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
@@ -12,10 +11,11 @@ from gymnasium.spaces import Box, Discrete
 
 from marl_core.contracts.errors import UsageError, suggestion
 from marl_core.contracts.protocols import Policy
-from marl_core.contracts.records import ActionMap, Context, EnvSpec, Layer, State
+from marl_core.contracts.records import ActionMap, Context, EnvSpec, Layer, Part, State
+from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import Choice
-from marl_core.plugins.registry import LOCAL, Registry
-from marl_core.storage import archive
+from marl_core.plugins.registry import Registry
+from marl_core.storage import migrations
 from marl_core.storage.run_folder import POLICY, read_summary
 
 
@@ -31,18 +31,19 @@ class PolicyFile:
     policy: State
 
     def build(self, registry: Registry, device: str, scope: ExitStack | None = None) -> Policy:
-        learner = Choice.resolve(registry, "learner", self.learner)
+        learner = Choice.resolve(registry, "learner", self.learner).for_spec(self.env_spec)
         context = Context(spec=self.env_spec, device=device, scope=scope)
-        policy: Policy = learner.cls.load_policy(learner.settings, context, self.policy)
+        with TorchGenerator(seed=0):
+            policy: Policy = learner.cls.load_policy(learner.settings, context, self.policy)
         return policy
 
     @property
     def env_spec(self) -> EnvSpec:
-        values: dict[str, Any] = {
-            key: tuple(value) if isinstance(value, list) else value
-            for key, value in self.spec.items()
-        }
+        values = _with_tuples(self.spec)
         values["shared"] = {name: tuple(shape) for name, shape in values["shared"].items()}
+        values["parts"] = {
+            name: Part(**_with_tuples(part)) for name, part in values.get("parts", {}).items()
+        }
         for key in ("observation", "action"):
             space = values[key]
             values[key] = (
@@ -53,6 +54,10 @@ class PolicyFile:
         return EnvSpec(**values)
 
 
+def _with_tuples(state: State) -> State:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in state.items()}
+
+
 def spec_state(spec: EnvSpec) -> State:
     def space_state(space: Box | Discrete) -> State:
         if isinstance(space, Box):
@@ -60,8 +65,9 @@ def spec_state(spec: EnvSpec) -> State:
         return {"n": int(space.n)}
 
     spaces = {"observation": space_state(spec.observation), "action": space_state(spec.action)}
+    parts = {name: attrs.asdict(part) for name, part in spec.parts.items()}
     action_map = attrs.asdict(spec.action_map) if spec.action_map else None
-    return attrs.asdict(spec, recurse=False) | spaces | {"action_map": action_map}
+    return attrs.asdict(spec, recurse=False) | spaces | {"action_map": action_map, "parts": parts}
 
 
 def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | None:
@@ -73,7 +79,7 @@ def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | Non
     elif not path.exists():
         if isinstance(source, Path) or len(path.parts) > 1 or path.suffix == ".safetensors":
             raise UsageError(f"There is no run folder or policy file at {path}.")
-        if not source.startswith(LOCAL) and source not in (
+        if ":" not in source and source not in (
             names := [c.name for c in registry.of_kind("policy")]
         ):
             folders = [file.parent.name for file in Path().glob(f"*/{POLICY}")]
@@ -85,7 +91,7 @@ def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | Non
         path = target
     elif path.suffix != ".safetensors":
         raise UsageError(f"{path} is no policy. Name a run folder or a .safetensors file.")
-    return PolicyFile(**archive.read_state(path, "policy"))
+    return PolicyFile(**migrations.read_policy_state(registry, path))
 
 
 def require_policy_file(registry: Registry, source: str | Path) -> PolicyFile:
@@ -104,7 +110,7 @@ def load_policy(
     source: str | Path,
     *,
     device: str = "cpu",
-    components: Iterable[type] = (),
+    components: Iterable[type | str] = (),
     scope: ExitStack | None = None,
 ) -> Policy:
     """The trained policy in a run folder or a file. No environment is built.

@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 from marl_core.contracts.records import Layer
 from marl_core.contracts.results import RunResult
 from marl_core.storage import archive, migrations, run_folder
-from marl_core.storage.files import damaged, read_toml
+from marl_core.storage.files import damaged
 
 
 @frozen(kw_only=True, eq=False)
@@ -21,14 +21,15 @@ class StoredRun:
 def read_run(path: str | Path) -> StoredRun:
     """Raises `UsageError` if the files are damaged or disagree. The checkpoint may be absent."""
     path = Path(path)
-    result, config = run_folder.read_summary(path), read_toml(path / run_folder.CONFIG)
+    result, config = run_folder.read_summary(path), run_folder.read_config_file(path)
     kinds = {"evaluation": dict, "versions": dict, "step": int}
     kinds |= dict.fromkeys(("lower_is_better", "optional_metrics", "notices", "file_digests"), list)
     if wrong := [key for key, kind in kinds.items() if not isinstance(getattr(result, key), kind)]:
         raise damaged(path / run_folder.SUMMARY, f"its '{wrong[0]}' is malformed")
     if (path / run_folder.CHECKPOINT).exists():
         header = archive.read_header(path / run_folder.CHECKPOINT, "checkpoint")
-        run_folder.require_unedited(path, header["state"]["config"], config)
+        stored = migrations.upgraded_config(header["state"]["config"], header["format"])
+        run_folder.require_unedited(path, stored, config)
         if header["format"] == 1:
             result = evolve(result, file_digests=migrations.file_digests(header["state"]))
     lines = _metrics(path / run_folder.METRICS, result.step)

@@ -18,7 +18,8 @@ import tomli_w
 from marl_core.contracts.errors import UsageError
 from marl_core.contracts.records import Layer, State
 from marl_core.contracts.results import RunResult
-from marl_core.storage import archive
+from marl_core.plugins.registry import Registry
+from marl_core.storage import archive, migrations
 from marl_core.storage.files import SCRATCH, damaged, read_toml, write_text, writing
 from marl_core.storage.locks import LOCK, Claim
 
@@ -64,15 +65,26 @@ def require_unused(folder: Path) -> None:
         raise UsageError(f"{folder} is already in use. Choose another --out{remedy}.")
 
 
-def read_checkpoint(folder: Path) -> State:
-    """The checkpoint, once the rest of the folder is found to agree with it."""
+def stored_format(folder: Path) -> int:
+    """The format of a folder whose summary has been read."""
+    return int(json.loads((folder / SUMMARY).read_bytes())["format"])
+
+
+def read_config_file(folder: Path, registry: Registry | None = None) -> Layer:
+    """`config.toml` in today's form."""
+    return migrations.upgraded_config(read_toml(folder / CONFIG), stored_format(folder), registry)
+
+
+def read_checkpoint(folder: Path, registry: Registry) -> State:
+    """The checkpoint in today's form, once the rest of the folder is found to agree with it."""
     if (folder / SUMMARY).exists() or not (folder / CHECKPOINT).exists():
         read_summary(folder)
-    checkpoint = archive.read_state(folder / CHECKPOINT, "checkpoint")
+    checkpoint, version = archive.read_state(folder / CHECKPOINT, "checkpoint")
+    checkpoint = migrations.upgraded_checkpoint(registry, checkpoint, version)
     if checkpoint["trainer"]["step"] == 0 and not (folder / SUMMARY).exists():
         return checkpoint  # killed in its first save, before the other files were written
     read_summary(folder)
-    require_unedited(folder, checkpoint["config"], read_toml(folder / CONFIG))
+    require_unedited(folder, checkpoint["config"], read_config_file(folder, registry))
     return checkpoint
 
 

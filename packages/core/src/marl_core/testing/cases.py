@@ -16,7 +16,7 @@ from marl_core.contracts.protocols import Env
 from marl_core.contracts.records import Context, State
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
-from marl_core.runtime.building import build_env
+from marl_core.runtime.building import build_env, image_blind
 from marl_core.storage import archive
 
 T = TypeVar("T")
@@ -45,7 +45,10 @@ class Subject:
         return result
 
     def make_env(self, copies: int) -> Env:
-        return build_env(self.registry, self.env, self.wrappers, copies)
+        flat = self.choice.component.kind in ("learner", "policy") and bool(
+            image_blind(self.choice)
+        )
+        return build_env(self.registry, self.env, self.wrappers, copies, flat=flat)
 
     def build(self, env: Env, copies: int, seed: int) -> Any:
         context = Context(spec=env.spec, copies=copies, seed=seed, steps=100, scope=self.scope)

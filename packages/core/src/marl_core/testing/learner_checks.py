@@ -10,6 +10,7 @@ from marl_core.config.schema import RunConfig
 from marl_core.contracts.needs import needs_of
 from marl_core.contracts.protocols import Learner, Policy
 from marl_core.contracts.records import Array, Context, Observation, State, Transition
+from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.runtime.building import Parts, assemble
 from marl_core.runtime.episodes import play
 from marl_core.runtime.trainer import Trainer
@@ -77,8 +78,9 @@ def _behaviour(subject: Subject, policy: Policy, case: Case) -> object:
 
 
 def actions_are_legal(subject: Subject, case: Case) -> None:
-    trainer = _train(_trainer(subject, case), case.steps)
-    _behaviour(subject, trainer.parts.learner.policy(), case)
+    with TorchGenerator(case.seed):  # as in a run, where a learner may draw from torch's
+        trainer = _train(_trainer(subject, case), case.steps)
+        _behaviour(subject, trainer.parts.learner.policy(), case)
 
 
 def seeds_repeat(subject: Subject, case: Case) -> None:
@@ -170,7 +172,7 @@ def _scores_after_training(parts: Parts) -> dict[str, float]:
     trainer, config = Trainer(parts), parts.config
     while trainer.step < config.steps:
         _train(trainer, 1)
-    env = config.env.build(25)
+    env = parts.make_eval_env(25)
     return play(
         env, parts.learner.policy(), range(50), copies=25, max_steps=100, env_label="the toy"
     ).metrics

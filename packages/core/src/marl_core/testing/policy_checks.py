@@ -8,6 +8,7 @@ from attrs import evolve
 
 from marl_core.contracts.protocols import Env, Policy
 from marl_core.contracts.records import Array, Observation
+from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.testing.cases import (
     Case,
     Subject,
@@ -22,13 +23,14 @@ def follow(
     env: Env, policy: Policy, case: Case, seeds: dict[int, int] | None = None
 ) -> list[tuple[Observation, Array]]:
     """What a policy saw and did, in one episode of each copy. The environment vets each action."""
-    rng = np.random.default_rng(case.seed)
+    rng, torch_generator = np.random.default_rng(case.seed), TorchGenerator(case.seed)
     observation = env.reset({copy: case.seed + copy for copy in range(case.copies)} | (seeds or {}))
     memory: Array = np.zeros((len(observation.copy), policy.memory_size), np.float32)
     history: list[tuple[Observation, Array]] = []
     while observation.running.any() and len(history) < case.steps:
         shape = memory.shape
-        actions, memory = policy.act(deepcopy(observation), memory, rng)
+        with torch_generator:
+            actions, memory = policy.act(deepcopy(observation), memory, rng)
         require_array("memory", memory, shape, "float32")
         history.append((observation, actions.copy()))
         step = env.step(actions)

@@ -1,5 +1,6 @@
 """Running the checks of a component's kind on generated cases."""
 
+import pkgutil
 import sys
 import traceback
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -16,25 +17,12 @@ from marl_core.config.merge import overridden
 from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, suggestion
 from marl_core.contracts.needs import needs_of
 from marl_core.plugins.choice import Choice
-from marl_core.plugins.registry import LOCAL, Registry
-from marl_core.testing import (
-    buffer_checks,
-    env_checks,
-    learner_checks,
-    policy_checks,
-    shaper_checks,
-)
+from marl_core.plugins.own_classes import LOCAL
+from marl_core.plugins.registry import Registry
+from marl_core.testing import learner_checks
 from marl_core.testing.cases import ONCE, Case, Check, ContractError, Subject
 from marl_core.testing.toy import ToyEnv, toys_for
 
-CHECKS: dict[str, Sequence[Check]] = {
-    "env": env_checks.CHECKS,
-    "wrapper": env_checks.CHECKS,
-    "shaper": shaper_checks.CHECKS,
-    "buffer": buffer_checks.CHECKS,
-    "learner": learner_checks.CHECKS,
-    "policy": policy_checks.CHECKS,
-}
 _EXAMPLES = {"learner": 3, "env": 6}
 _USUAL_EXAMPLES = 12
 _SHORT, _LONGEST = 40, 1_000
@@ -70,28 +58,28 @@ def findings(
     settings: Mapping[str, Any] | None = None,
     only: Collection[str] | None = None,
 ) -> Iterator[Finding]:
-    """Each check's result, as it comes. A class needs its `kind`; `only` names checks."""
-    if kind is None and not all(isinstance(component, str) for component in components):
-        raise UsageError("Say what kind a class is, as in check(MyEnv, kind='env').")
-    if kind is not None and kind not in CHECKS:
-        raise UsageError(f"There is no contract for the kind '{kind}'. {suggestion(kind, CHECKS)}")
+    """Each check's result, as it comes. `only` names the checks to run."""
     registry, scope = Registry(), ExitStack()
+    registry.trust(settings)
+    checked = [name for name, defined in registry.defined_kinds.items() if defined.checks]
+    if kind is not None and kind not in checked:
+        raise UsageError(f"There is no contract for the kind '{kind}'. {suggestion(kind, checked)}")
     groups = []
     for name in map(registry.name_of, components):
         kinds = {component.kind for component in registry.components if component.serves(name)}
-        if kinds and not kinds & CHECKS.keys():
+        if kinds and kinds.isdisjoint(checked):
             raise UsageError(
                 f"A {min(kinds)} has no contract of its own. Check what uses '{name}', "
                 "and choose it there with --set."
             )
-        for component in registry.matching(name, [kind] if kind else CHECKS):
+        for component in registry.matching(name, [kind] if kind else checked):
             if isinstance(component.target, Path):
                 raise UsageError(f"'{name}' is a trained policy. Check the learner that made it.")
             for instance in component.instances if name == component.name else [name]:
                 groups.append(_subjects(registry, component.kind, instance, settings or {}, scope))
     for subjects in groups:
         choice = subjects[0].choice
-        for one in CHECKS[choice.component.kind]:
+        for one in checks_of(registry, choice.component.kind):
             title = one.__name__.replace("_", " ")
             if (
                 one is learner_checks.learns
@@ -106,6 +94,12 @@ def findings(
                 )
 
 
+def checks_of(registry: Registry, kind: str) -> Sequence[Check]:
+    """The checks that a kind was registered with. Each takes a `Subject` and a `Case`."""
+    place = registry.defined_kinds[kind].checks
+    return pkgutil.resolve_name(place) if place else ()
+
+
 def _subjects(
     registry: Registry, kind: str, name: str, overrides: Mapping[str, Any], scope: ExitStack
 ) -> list[Subject]:
@@ -113,6 +107,8 @@ def _subjects(
     cls = registry.find(kind, name).load()
     overrides = {key.removeprefix(f"{kind}."): value for key, value in overrides.items()}
     tables = getattr(cls, "check_envs", None) or toys_for(needs_of(cls))
+    if kind == "buffer" and not hasattr(cls, "check_envs") and needs_of(cls).images:
+        tables = [*tables, tables[-1] | {"pixels": True}]
     envs = [{**table, "name": registry.name_of(table.get("name", ToyEnv))} for table in tables]
     subjects = []
     for values in getattr(cls, "check_settings", [{}]):

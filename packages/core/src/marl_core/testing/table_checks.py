@@ -42,6 +42,14 @@ def require_valid_table(spec: EnvSpec, table: Observation, copies: int) -> None:
     features = require_array("features", table.features, (rows, *space.shape), "float32")
     inside = (features >= space.low) & (features <= space.high)
     require(inside.all(), f"The features {features[~inside][:3]} lie outside {space}.")
+    _require_names("images", table.images.keys(), spec.images.keys())
+    for name, part in spec.images.items():
+        image = np.asarray(table.images[name])
+        require(
+            (image.shape, image.dtype.name) == ((rows, *part.shape), part.dtype),
+            f"The image '{name}' is {image.dtype}{list(image.shape)}, and should be "
+            f"{part.dtype}{[rows, *part.shape]}.",
+        )
     for agent, size in enumerate(spec.observation_sizes or ()):
         require(
             not features[agent :: spec.team, size:].any(), f"Agent {agent}'s padding isn't zero."

@@ -9,7 +9,7 @@ from attrs.validators import ge
 from gymnasium.spaces import Box, Discrete
 
 from marl_core.contracts.needs import Needs
-from marl_core.contracts.records import Array, EnvSpec, Observation, State, Step
+from marl_core.contracts.records import Array, EnvSpec, Observation, Part, State, Step
 from marl_core.contracts.tables import check_actions, rows_of, stack_copies
 from marl_core.plugins.settings import setting
 
@@ -18,15 +18,27 @@ CUES = 3
 SOLVED = 0.8
 """A `quality` that no policy reaches while ignoring its cues: the best constant gets 0.6."""
 
+_SIDE = 4
+_PIXEL_PARTS = {
+    "noise": Part(shape=(1,), path=("noise",)),
+    "picture": Part(
+        shape=(_SIDE, _SIDE, CUES), dtype="uint8", image=True, high=255, path=("picture",)
+    ),
+}
 _LOW, _HIGH = np.array([0, -3, -1], np.float32), np.array([2, 1, 1], np.float32)
 
 
 @frozen(kw_only=True)
 class ToySettings:
-    actions: Literal["continuous", "discrete"] = setting("continuous", "Discrete ones are masked.")
-    agents: int = setting(1, "Rows of a copy at the start. All but the first may die.", ge(1))
+    actions: Literal["continuous", "discrete"] = setting(
+        "continuous", "Kind of action; discrete ones are masked."
+    )
+    agents: int = setting(
+        1, "Number of rows of a copy at the start. All but the first may die.", ge(1)
+    )
     splitting: bool = setting(False, "Rows may split in two.")
     edges: bool = setting(False, "Join each row to the next.")
+    pixels: bool = setting(False, "Show the cues as the three colours of an image.")
     signals: tuple[str, ...] = setting((), "Names under which the rewards are also given.")
     shared: tuple[str, ...] = setting((), "Names under which a copy's mean cues are given.")
 
@@ -44,7 +56,8 @@ class ToyEnv:
         self._settings = settings
         discrete = settings.actions == "discrete"
         self.spec = EnvSpec(
-            observation=Box(-1, 1, (CUES,), np.float32),
+            observation=Box(-1, 1, (1 if settings.pixels else CUES,), np.float32),
+            parts=_PIXEL_PARTS if settings.pixels else {},
             action=Discrete(CUES) if discrete else Box(_LOW, _HIGH),
             team=None if settings.splitting else settings.agents,
             masked=discrete,
@@ -67,7 +80,8 @@ class ToyEnv:
     def step(self, actions: Array) -> Step:
         before = self._observe()
         check_actions(self.spec, before, actions)
-        reward = np.where(before.acting, _pay(before.features, actions), 0.0)
+        cues = np.concatenate([game["cues"] for game in self._games])
+        reward = np.where(before.acting, _pay(cues, actions), 0.0)
         parents, terminated = [], np.zeros(len(self._games), bool)
         for copy, game in enumerate(self._games):
             rows = rows_of(before, copy)
@@ -112,8 +126,14 @@ class ToyEnv:
         cues = game["cues"]
         rows = np.arange(len(cues))
         edges = self._settings.edges
+        features, images = cues, {}
+        if self._settings.pixels:
+            features = _rng(game).uniform(-1, 1, (len(cues), 1)).astype(np.float32)
+            colours = (127.5 * (1 + cues)).round().astype(np.uint8)
+            images = {"picture": np.tile(colours[:, None, None], (1, _SIDE, _SIDE, 1))}
         return Observation(
-            features=cues,
+            features=features,
+            images=images,
             copy=np.zeros_like(rows),
             active=game["active"],
             running=np.array([game["running"]]),

@@ -1,9 +1,11 @@
 """Helpers for the authors of plugins and tools."""
 
-from marl_core.cli.options import Count, Json, Overrides, print_json, whole
+from marl_core.cli.options import Count, Imports, Json, Overrides, print_json, whole
 from marl_core.config.merge import merged, overridden, parse_overrides
 from marl_core.config.resolve import names_env, read_config
 from marl_core.contracts.errors import Stopped, missing_extra, suggestion
+from marl_core.contracts.optional import DrawsSequences
+from marl_core.contracts.parts import Flattened, feature_slices, split_observation
 from marl_core.contracts.seeds import TRAINING_SEEDS
 from marl_core.contracts.tables import (
     bounded_dimensions,
@@ -13,29 +15,42 @@ from marl_core.contracts.tables import (
     take_copies,
     task_actions,
 )
+from marl_core.contracts.torch_generator import TorchGenerator
+from marl_core.plugins.own_classes import OwnClasses, with_class_names
+from marl_core.plugins.own_modules import import_own
 from marl_core.plugins.registry import list_charts
 from marl_core.plugins.settings import structure
 from marl_core.runtime.building import closing
 from marl_core.runtime.metrics import Means
 from marl_core.runtime.run import Plan, plan
+from marl_core.storage.archive import FORMAT as RUN_FORMAT
 from marl_core.storage.files import creating, read_toml, replacing, require_new, writing
 from marl_core.storage.locks import Claim, claimed
+from marl_core.storage.migrations import upgraded_config
 from marl_core.storage.policy_files import PolicyFile, read_policy
 
 __all__ = [
+    "RUN_FORMAT",
     "TRAINING_SEEDS",
     "Claim",
     "Count",
+    "DrawsSequences",
+    "Flattened",
+    "Imports",
     "Json",
     "Means",
     "Overrides",
+    "OwnClasses",
     "Plan",
     "PolicyFile",
     "Stopped",
+    "TorchGenerator",
     "bounded_dimensions",
     "claimed",
     "closing",
     "creating",
+    "feature_slices",
+    "import_own",
     "list_charts",
     "merged",
     "missing_extra",
@@ -51,11 +66,14 @@ __all__ = [
     "replacing",
     "require_new",
     "select_copy",
+    "split_observation",
     "stack_copies",
     "structure",
     "suggestion",
     "take_copies",
     "task_actions",
+    "upgraded_config",
     "whole",
+    "with_class_names",
     "writing",
 ]

@@ -1,1 +1,4 @@
-"""What `marl-core new` copies. The components are plain modules, so that they are linted too."""
+"""What `marl-core new` copies.
+
+Components are plain modules, so that they are linted too, unless they import torch.
+"""

@@ -26,8 +26,8 @@ class MyBuffer:
 
     @frozen
     class Settings:
-        capacity: int = setting(100_000, "Steps kept; the oldest give way.", ge(1))
-        recency: float = setting(1.5, "1 draws uniformly; more favours recent steps.", ge(1))
+        capacity: int = setting(100_000, "Number of steps kept; the oldest give way.", ge(1))
+        recency: float = setting(1.5, "Bias toward recent steps; 1 draws uniformly.", ge(1))
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self.settings, self.spec = settings, context.spec

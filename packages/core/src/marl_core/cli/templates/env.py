@@ -18,7 +18,7 @@ class MyEnv:
     @frozen
     class Settings:
         reach: int = setting(5, "How far from the goal a walker can be, along each axis.", ge(1))
-        horizon: int = setting(30, "Steps before an episode is cut off.", ge(1))
+        horizon: int = setting(30, "Number of steps before an episode is cut off.", ge(1))
 
     def __init__(self, settings: Settings, copies: int) -> None:
         self.settings = settings

@@ -57,9 +57,11 @@ class MyLearner:
 
     @frozen
     class Settings:
-        discount: float = setting(0.95, "How slowly a trace fades.", ge(0), le(1))
-        batch_steps: int = setting(500, "Steps between updates.", ge(1))
-        step_size: float = setting(0.3, "How far an update moves the weights.", gt(0))
+        discount: float = setting(
+            0.95, "Discount factor (gamma), by which a trace fades.", ge(0), le(1)
+        )
+        batch_steps: int = setting(500, "Number of steps between updates.", ge(1))
+        step_size: float = setting(0.3, "Distance that an update moves the weights.", gt(0))
 
     def __init__(self, settings: Settings, context: Context, buffer: None) -> None:
         spec = context.spec

@@ -12,7 +12,7 @@ class MyShaper:
 
     @frozen
     class Settings:
-        weight: float = setting(0.5, "Of the rise.", ge(0))
+        weight: float = setting(0.5, "Weight of the rise in the team's mean reward.", ge(0))
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self.settings = settings

@@ -1,0 +1,1 @@
+"""The buffers, which store experience and draw batches from it."""

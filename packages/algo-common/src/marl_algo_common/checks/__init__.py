@@ -1,0 +1,1 @@
+"""The contracts of the kinds of component that this package defines."""

@@ -1,0 +1,1 @@
+"""The kind of component `encoder`: from a row's inputs to an embedding."""

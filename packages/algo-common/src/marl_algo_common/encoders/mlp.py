@@ -1,0 +1,39 @@
+"""The encoder `mlp`."""
+
+from typing import Any
+
+from attrs import frozen
+from torch import Tensor, nn
+
+from marl_algo_common.encoders.inputs import Inputs, InputSpec
+from marl_algo_common.layers.dense import Activation, hidden_layers
+from marl_core import Needs, setting
+
+
+class Mlp(nn.Module):
+    """Dense layers, whose widths are the learner's `hidden`."""
+
+    needs = Needs(images=False)
+    check_settings: tuple[dict[str, Any], ...] = ({}, {"layer_norm": True, "activation": "elu"})
+
+    @frozen(kw_only=True)
+    class Settings:
+        layer_norm: bool = setting(
+            False, "Apply LayerNorm before each activation.", known_as="layernorm"
+        )
+        activation: Activation | None = setting(
+            None,
+            "Activation function of every layer; unset means the learner's own.",
+            known_as="activation_fn",
+        )
+
+    def __init__(self, settings: Settings, spec: InputSpec) -> None:
+        super().__init__()
+        activations = (settings.activation,) if settings.activation else spec.activations
+        self.layers = nn.Sequential(
+            *hidden_layers((spec.size, *spec.hidden), activations, layer_norm=settings.layer_norm)
+        )
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        embedding: Tensor = self.layers(inputs.flat)
+        return embedding

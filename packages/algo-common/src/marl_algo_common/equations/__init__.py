@@ -1,0 +1,1 @@
+"""Returns, advantages and distributions, as pure functions."""

@@ -1,0 +1,40 @@
+"""The distributions that policies draw actions from."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from marl_algo_common.equations.masks import masked
+
+_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+def masked_log_probabilities(logits: Tensor, mask: Tensor | None) -> Tensor:
+    """[rows, actions]. A mask may be narrower than the logits."""
+    return masked(logits, mask).log_softmax(dim=1)
+
+
+def categorical(log_probabilities: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    """The log-probabilities of actions [rows], and the entropies, each [rows]."""
+    entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=1)
+    return log_probabilities.gather(1, actions[:, None])[:, 0], entropy
+
+
+def gaussian(mean: Tensor, log_std: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    """Each dimension's log-density and entropy. Means and actions are [rows, dimensions]."""
+    log_scale = log_std + _LOG_ROOT_TWO_PI
+    return -0.5 * ((actions - mean) / log_std.exp()).square() - log_scale, log_scale + 0.5
+
+
+def squashed_sample(
+    mean: Tensor, log_std: Tensor, noise: Tensor, weights: Tensor
+) -> tuple[Tensor, Tensor]:
+    """a = tanh(μ + σε), and L = Σ wᵢ (log N(uᵢ; μᵢ, σᵢ) − log(1 − aᵢ² + 1e-6)).
+
+    μ, log σ, ε and a are [rows, dimensions]; w is [dimensions]; L is [rows].
+    """
+    action = torch.addcmul(mean, log_std.exp(), noise).tanh()
+    log_gaussian = (-0.5 * noise.square() - _LOG_ROOT_TWO_PI) - log_std
+    log_density = log_gaussian - torch.log(1 - action.square() + 1e-6)
+    return action, log_density @ weights

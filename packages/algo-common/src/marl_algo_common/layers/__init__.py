@@ -1,0 +1,1 @@
+"""The torch modules that encoders and models are made of."""

@@ -1,0 +1,61 @@
+"""Dense layers and stacks of them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Literal
+
+from torch import Tensor, nn
+
+from marl_algo_common.layers.products import dense, goes_to_onednn, round_rows
+from marl_algo_common.memory_estimates import require_weights
+
+Activation = Literal["relu", "elu", "tanh"]
+_ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": partial(nn.ReLU, inplace=True),
+    "elu": partial(nn.ELU, inplace=True),
+    "tanh": nn.Tanh,
+}
+
+
+class Linear(nn.Linear):
+    """`nn.Linear` with Xavier-uniform weights times `gain`, zero biases, and a faster product."""
+
+    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        self.gain = gain
+        super().__init__(inputs, outputs)
+
+    def reset_parameters(self) -> None:
+        nn.init.xavier_uniform_(self.weight).data.mul_(self.gain)
+        nn.init.zeros_(self.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """[..., inputs] gives [..., outputs]."""
+        weight = self.weight
+        if not goes_to_onednn(x, weight):
+            return nn.functional.linear(x, weight, self.bias)
+        rows = len(x)
+        if padding := round_rows(rows) - rows:
+            return dense(nn.functional.pad(x, (0, 0, 0, padding)), weight, self.bias)[:rows]
+        return dense(x, weight, self.bias)
+
+
+def hidden_layers(
+    sizes: Sequence[int], activations: Sequence[Activation], *, layer_norm: bool = False
+) -> list[nn.Module]:
+    """From each size to the next, a dense layer and an activation. The last activation repeats."""
+    count = sum(inputs * outputs for inputs, outputs in pairwise(sizes))
+    require_weights(count, f"learner.hidden, or whichever setting gives a width of {max(sizes):,}")
+    layers: list[nn.Module] = []
+    for index, (inputs, outputs) in enumerate(pairwise(sizes)):
+        layers.append(Linear(inputs, outputs))
+        layers += [nn.LayerNorm(outputs)] if layer_norm else []
+        layers.append(_ACTIVATIONS[activations[min(index, len(activations) - 1)]]())
+    return layers
+
+
+def mlp(sizes: Sequence[int], activation: Activation = "relu", gain: float = 1.0) -> nn.Sequential:
+    """From the first size to the last. With a small `gain`, the outputs start near zero."""
+    return nn.Sequential(
+        *hidden_layers(sizes[:-1], [activation]), Linear(sizes[-2], sizes[-1], gain)
+    )

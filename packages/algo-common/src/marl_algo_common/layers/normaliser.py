@@ -1,0 +1,65 @@
+"""Standardising by a mean and a spread."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from marl_core import Array
+
+
+class Normaliser(nn.Module):
+    """What `observe` sees takes effect only at `commit`, so it can hold still for a rollout.
+
+    With `agents` above one, each agent of a fixed team has its own mean and spread.
+    """
+
+    mean: Tensor  # [agents × size]
+    std: Tensor
+
+    def __init__(self, size: int, *, agents: int = 1, clip: float | None = 10.0) -> None:
+        super().__init__()
+        self.agents, self.clip = agents, clip
+        self.register_buffer("mean", torch.zeros(agents * size))
+        self.register_buffer("std", torch.ones(agents * size))
+        # The count, the mean and the summed squared deviations. Apple's GPUs have no float64.
+        self._totals: Array = np.zeros((3, agents * size))
+
+    def get_extra_state(self) -> Tensor:
+        return torch.from_numpy(self._totals)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self._totals = state.numpy().copy()
+
+    def forward(self, x: Tensor) -> Tensor:
+        """[rows, size], standardised and clipped."""
+        if self.agents == 1:
+            x = (x - self.mean) / self.std
+        elif len(self.mean):
+            x = ((x.reshape(-1, len(self.mean)) - self.mean) / self.std).view(x.shape)
+        return x if self.clip is None else x.clamp(-self.clip, self.clip)
+
+    def observe(self, x: Array) -> None:
+        """Welford's update, for [rows, size] at once."""
+        if x.size:
+            count, mean, squares = self._totals
+            x = x.reshape(-1, len(mean))
+            deviation = x - mean
+            count += len(x)
+            mean += deviation.sum(axis=0) / count
+            squares += (deviation * (x - mean)).sum(axis=0)
+
+    def commit(self, sample: Array | None = None) -> None:
+        """Use what has been observed. A column that has never varied is only centred.
+
+        Given a sample, [rows, size], each column is also divided by √(Σ r²) over its correlations
+        r, so that many features which say one thing weigh as much as one.
+        """
+        count, mean, squares = self._totals
+        std = np.sqrt(np.maximum(squares, 0) / np.maximum(count, 1))
+        std = np.where(std > 1e-6 * np.abs(mean) + 1e-12, std, 1.0)
+        if sample is not None and sample.size:
+            z = (sample.reshape(-1, len(mean)) - mean) / std
+            z = z.reshape(len(z), self.agents, -1).transpose(1, 0, 2)
+            std = std * np.sqrt(np.square(z.mT @ z / z.shape[1]).sum(axis=2).clip(min=1)).ravel()
+        self.mean.copy_(torch.tensor(mean, dtype=torch.float32))
+        self.std.copy_(torch.tensor(std, dtype=torch.float32))

@@ -1,0 +1,83 @@
+"""A GRU over episodes of unequal length, without padding.
+
+Rows are ordered by time, and within a time by episode, longest first; `sizes` counts the rows of
+each time. On a CPU `nn.GRU` spends most of its time recording small operations, so the backward
+pass is written out here, with all that doesn't depend on the time before done at once.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from marl_algo_common import dense
+
+
+class GruCell(nn.GRUCell):
+    """`nn.GRUCell`, which can also run over whole sequences."""
+
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        nn.init.xavier_uniform_(self.weight_ih)
+        nn.init.zeros_(self.bias_ih)
+
+    def unroll(self, x: Tensor, sizes: list[int], first: Tensor) -> Tensor:
+        """[rows, inputs] gives [rows, width]. No gradient reaches `first`, [sizes[0], width]."""
+        drive = dense(x, self.weight_ih, self.bias_ih)
+        hidden: Tensor = _Unrolled.apply(drive, sizes, self.weight_hh, self.bias_hh, first)  # type: ignore[no-untyped-call]
+        return hidden
+
+
+class _Unrolled(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, drive: Tensor, sizes: list[int], weight: Tensor, bias: Tensor, last: Tensor
+    ) -> Tensor:
+        rows, width = len(drive), weight.shape[1]
+        gates = drive[:, : 2 * width] + bias[: 2 * width]  # r and z
+        own, proposal, hidden = (drive.new_empty(rows, width) for _ in range(3))
+        to_gates, to_own = (part.T.contiguous() for part in torch.split(weight, 2 * width))
+        own_bias, earlier = bias[2 * width :], []
+        columns = gates, *gates.chunk(2, dim=1), drive[:, 2 * width :], own, proposal, hidden
+        for size, rz, r, z, drive_n, own_n, n, h in zip(
+            sizes, *(column.split_with_sizes(sizes) for column in columns), strict=True
+        ):
+            earlier.append(last := last[:size])
+            rz.addmm_(last, to_gates).sigmoid_()
+            torch.addmm(own_bias, last, to_own, out=own_n)
+            torch.addcmul(drive_n, r, own_n, out=n).tanh_()
+            last = torch.lerp(n, last, z, out=h)
+        if any(ctx.needs_input_grad):
+            ctx.sizes = sizes
+            ctx.save_for_backward(weight, gates, own, proposal, torch.cat(earlier))
+        return hidden
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (weight, gates, own, n, earlier), sizes = ctx.saved_tensors, ctx.sizes
+        (r, z), slope = gates.chunk(2, dim=1), torch.ops.aten
+        # A hidden state's derivatives by the input's part of n, then by its own of r, z and n.
+        by_n = slope.tanh_backward(1 - z, n)
+        parts = by_n.new_empty(len(n), 3, n.shape[1])
+        slope.sigmoid_backward(by_n * own, r, grad_input=parts[:, 0])
+        slope.sigmoid_backward(earlier - n, z, grad_input=parts[:, 1])
+        torch.mul(by_n, r, out=parts[:, 2])
+
+        total, flat = gradient.clone(memory_format=torch.contiguous_format), parts.flatten(1)
+        totals, keeps, flats = (
+            total.split_with_sizes(sizes),
+            z.split_with_sizes(sizes),
+            flat.split_with_sizes(sizes),
+        )
+        by_time = list(
+            zip(parts.split_with_sizes(sizes), total[:, None].split_with_sizes(sizes), strict=True)
+        )
+        for time in reversed(range(len(sizes))):
+            torch.Tensor.mul_(*by_time[time])
+            if time:
+                before = totals[time - 1][: sizes[time]]
+                before.addcmul_(totals[time], keeps[time]).addmm_(flats[time], weight)
+        for_weight, for_bias = dense(flat.T, earlier.T, None), flat.sum(dim=0)
+        torch.mul(by_n, total, out=parts[:, 2])
+        return flat, None, for_weight, for_bias, None

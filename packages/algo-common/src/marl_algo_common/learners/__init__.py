@@ -1,0 +1,1 @@
+"""Base classes that leave a learner only its own equations to write."""

@@ -1,0 +1,1 @@
+"""A learner's networks: encoders with their heads, critics, and target networks."""

@@ -1,0 +1,97 @@
+"""All of a learner's networks, which is what a policy file holds."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from torch import Tensor, nn
+
+from marl_algo_common.encoders.inputs import Inputs, layout_of
+from marl_algo_common.encoders.mlp import Mlp
+from marl_algo_common.layers.normaliser import Normaliser
+from marl_core import Array, Choice, EnvSpec, Observation
+
+
+class Model(nn.Module):
+    """A subclass adds its networks, and a `forward(inputs)` that gives [rows, outputs].
+
+    Those are scores of discrete actions, or continuous actions in [−1, 1]. `scales` may have a
+    normaliser for "features", "edge_features" and the shared array "state". The last two are
+    read only if they have one.
+    """
+
+    memory_size = 0
+    scaled: Tensor  # whether the normalisers have been fitted
+
+    def __init__(self, spec: EnvSpec, scales: Mapping[str, Normaliser] | None = None) -> None:
+        super().__init__()
+        self.team, self.layout = spec.team or 1, layout_of(spec)
+        self.discrete = isinstance(spec.action, Discrete)
+        self.outputs = action_size(spec)
+        self.scales = nn.ModuleDict(scales)
+        self._scales = dict(scales or {})  # quicker to reach
+        self.register_buffer("scaled", torch.tensor(False))
+
+    def tensor(self, array: Array) -> Tensor:
+        """On the model's device. On the CPU it shares the array's memory."""
+        return torch.from_numpy(array).to(self.scaled.device)
+
+    def inputs(self, table: Observation) -> Inputs:
+        tensor, scales = self.tensor, self._scales
+        images = {name: tensor(image) for name, image in table.images.items()}
+        inputs = self.inputs_from(tensor(table.features), images)
+        if table.mask is not None:
+            inputs.mask = tensor(table.mask)
+        if "state" in scales:
+            inputs.state = scales["state"](tensor(table.shared["state"]).flatten(1))
+        if "edge_features" in scales and not (table.edges is None or table.edge_features is None):
+            inputs.edges = tensor(table.edges).long()
+            inputs.edge_features = scales["edge_features"](tensor(table.edge_features))
+        return inputs
+
+    def inputs_from(self, features: Tensor, images: Mapping[str, Tensor]) -> Inputs:
+        scale = self._scales.get("features")
+        return Inputs(features if scale is None else scale(features), features, images, self.layout)
+
+    def identities(self, inputs: Inputs) -> Tensor:
+        """[rows, agents]: which of a fixed team's agents each row is, one-hot."""
+        rows = inputs.vector.shape[0]
+        return torch.eye(self.team, device=inputs.vector.device).repeat(rows // self.team, 1)
+
+    def step(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """The output and the next memory. A model that has memory overrides it."""
+        return self(inputs), memory
+
+    def remember(self, memory: Tensor, actions: Tensor) -> Tensor:
+        """The memory from `step`, once discrete actions have been chosen."""
+        return memory
+
+    def observe_scales(self, table: Observation) -> None:
+        """Count a table toward what the normalisers use after `commit_scales`."""
+        for name, scale in self._scales.items():
+            if name == "features":
+                scale.observe(table.features[table.acting] if scale.agents == 1 else table.features)
+            else:
+                scale.observe(
+                    np.asarray({"edge_features": table.edge_features, **table.shared}[name])
+                )
+
+    def commit_scales(self, sample: Array | None = None) -> None:
+        """With a sample of features, correlated ones also share their weight."""
+        for name, scale in self._scales.items():
+            scale.commit(sample if name == "features" else None)
+        self.scaled.fill_(True)
+
+
+def action_size(spec: EnvSpec) -> int:
+    """The number of discrete actions, or of a continuous action's dimensions."""
+    return int(spec.action.n) if isinstance(spec.action, Discrete) else spec.action.shape[0]
+
+
+def normalisers(spec: EnvSpec, encoder: Choice, clip: float | None = 10.0) -> dict[str, Normaliser]:
+    """For the features and, unless the encoder is an `mlp`, for any edge features."""
+    sizes = {"features": spec.observation.shape[0]}
+    if spec.edge_features is not None and encoder.cls is not Mlp:
+        sizes["edge_features"] = spec.edge_features
+    return {name: Normaliser(size, clip=clip) for name, size in sizes.items()}

@@ -1,0 +1,79 @@
+"""An encoder of the user's choice, with the head that a learner puts on it."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from marl_algo_common.encoders.building import build_encoder, embedding_size
+from marl_algo_common.encoders.inputs import Inputs, InputSpec
+from marl_algo_common.layers.dense import mlp
+from marl_core import Array, Choice
+
+
+class Network(nn.Module):
+    """From `Inputs` to [rows, outputs].
+
+    Args:
+        encoder: The learner's setting of that name.
+        spec: What the encoder is told of its inputs.
+        outputs: The width of the result.
+        gain: A small one makes the outputs start near zero.
+        head: Widths of any tanh layers between the encoder and the last layer.
+        recurrent: Whether it must have memory, or None if the learner can't train any.
+    """
+
+    def __init__(
+        self,
+        encoder: Choice,
+        spec: InputSpec,
+        outputs: int,
+        *,
+        gain: float = 1.0,
+        head: Sequence[int] = (),
+        recurrent: bool | None = None,
+    ) -> None:
+        super().__init__()
+        self.encoder = build_encoder(encoder, spec, recurrent)
+        self.memory_size: int = getattr(self.encoder, "memory_size", 0)
+        self.width = embedding_size(self.encoder, spec, encoder.label)
+        self.head = mlp((self.width, *head, outputs), "tanh", gain)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """For a network without memory."""
+        output: Tensor = self.head(self.encoder(inputs))
+        return output
+
+    def embed(
+        self, inputs: Inputs, memory: Tensor, sizes: list[int] | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The encoder's output [rows, width], and the next memory.
+
+        Given `sizes`, the rows are whole sequences, as in `torch.nn.utils.rnn.PackedSequence`:
+        ordered by time, and longest first. `memory` is then that of the first `sizes[0]` rows.
+        """
+        encoder: Any = self.encoder
+        if not self.memory_size:
+            return encoder(inputs), memory
+        if sizes is None:
+            return cast("tuple[Tensor, Tensor]", encoder(inputs, memory))
+        if hasattr(encoder, "unroll"):
+            return encoder.unroll(inputs, sizes, memory), memory
+        embeddings, start = [], 0
+        for size in sizes:
+            embedding, memory = encoder(inputs.take(slice(start, start + size)), memory[:size])
+            embeddings.append(embedding)
+            start += size
+        return torch.cat(embeddings), memory
+
+
+def packed_order(lengths: Array, agents: int) -> tuple[Array, list[int]]:
+    """The order and `sizes` for `Network.embed`, of a fixed team's sequences laid end to end."""
+    longest_first = np.argsort(-lengths, kind="stable")
+    times = np.arange(lengths.max())[:, None]
+    within = times < lengths[longest_first]  # [times, sequences]
+    steps = ((lengths.cumsum() - lengths)[longest_first] + times)[within]
+    order = (agents * steps[:, None] + np.arange(agents)).ravel()
+    return order, (agents * within.sum(axis=1)).tolist()
