@@ -12,6 +12,7 @@ import pytest
 from core_samples import outcome
 
 import marl_core
+from marl_core.builtin.team import TeamReward
 
 COMMAND = Path(sys.executable).with_name("marl-core")
 SMALL = [
@@ -129,9 +130,12 @@ def test_an_own_module_finds_its_neighbours_and_no_library_does(tmp_path):
     assert not (tmp_path / "imported").exists()
 
 
-def test_a_shaper_that_the_automatic_wrapper_rules_out_names_that_wrapper():
+def test_a_shaper_that_the_automatic_wrapper_rules_out_names_that_wrapper(tmp_path):
+    class Fair(TeamReward):
+        needs = marl_core.Needs(signals=("qoe",))
+
     with pytest.raises(marl_core.UsageError, match=r"wrapper 'joint'.*takes away.*maddpg"):
-        marl_core.run(env="wireless", learner="sac", shapers=["coopetition"])
+        marl_core.run(env="wireless", learner="sac", shapers=[Fair], steps=1, out=tmp_path)
 
 
 def test_a_pair_that_does_not_fit_is_refused_without_a_traceback(tmp_path):

@@ -155,7 +155,7 @@ def test_a_run_on_a_task_that_does_not_repeat_is_resumed_and_says_so(tmp_path, c
     [
         ("--env gym:small_tasks:Endless-v0 --learner qmix --steps 2000", "give it a time limit"),
         ("--env gym:CartPole-v1 --learner ppo --steps 2000", "at step 2,048"),
-        ("--env gym:CartPole-v1 --learner dqn --steps 3900", "at step 4,032"),
+        ("--env gym:CartPole-v1 --learner dqn --steps 900", "at step 2,004"),
         ("--env gym:Pendulum-v1 --learner sac --steps 50", "at step 1,001"),
         ("--env cvrp --learner pomo --steps 2000 --set env.starts=1", "two or more"),
     ],

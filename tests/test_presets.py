@@ -19,6 +19,6 @@ def test_a_preset_starts(tmp_path, preset):
 
 def test_another_learner_keeps_the_settings_that_it_shares(tmp_path, caplog):
     marl_core.run("ace-demo", learner="sac", steps=1, out=tmp_path, progress=False)
-    assert marl_core.load_policy(tmp_path).model.actor.mlp.weight1.shape == (128, 128)
+    assert marl_core.load_policy(tmp_path).model.actor.encoder.layers[2].weight.shape == (128, 128)
     assert "no use for causal_interval, reset_interval" in caplog.text
     assert json.loads((tmp_path / "run.json").read_text())["learner"] == "sac"

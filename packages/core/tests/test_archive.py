@@ -23,7 +23,7 @@ def path(tmp_path):
 
 
 def test_state_round_trips(path):
-    restored = archive.read_state(path, "policy")
+    restored, _ = archive.read_state(path, "policy")
     np.testing.assert_equal(restored, STATE)
     assert (restored["scalar"].shape, restored["scalar"].dtype) == ((), np.float32)
 
@@ -62,7 +62,7 @@ def test_a_full_disk_keeps_the_previous_file(path, monkeypatch):
     monkeypatch.setattr(safetensors.numpy, "save_file", fill_disk)
     with pytest.raises(UsageError, match="No space left"):
         archive.write_state(path, "policy", {})
-    np.testing.assert_equal(archive.read_state(path, "policy"), STATE)
+    np.testing.assert_equal(archive.read_state(path, "policy")[0], STATE)
     assert list(path.parent.iterdir()) == [path]
 
 
@@ -71,7 +71,7 @@ def test_a_state_of_very_many_arrays_keeps_a_small_header(path):
     state = {"config": {"steps": 5}, "steps": steps, "large": np.arange(200_000.0)}
     archive.write_state(path, "policy", state)
     assert int.from_bytes(path.read_bytes()[:8], "little") < 1_000
-    assert archive.checksum(archive.read_state(path, "policy")) == archive.checksum(state)
+    assert archive.checksum(archive.read_state(path, "policy")[0]) == archive.checksum(state)
     assert archive.read_header(path, "policy")["state"]["config"] == {"steps": 5}
 
 

@@ -46,7 +46,7 @@ def test_a_run_learns_and_fills_its_folder(tmp_path):
     assert list(quality) == [*range(0, 1001, 100), 1050]
     assert quality[0] < 0.7 < 0.85 < quality[1050] == result.evaluation["quality"]
     summary = json.loads((tmp_path / "run.json").read_text())
-    assert (summary["format"], summary["status"], summary["step"]) == (2, "finished", 1050)
+    assert (summary["format"], summary["status"], summary["step"]) == (3, "finished", 1050)
     assert summary["versions"]["numpy"] == np.__version__
 
 

@@ -160,7 +160,7 @@ DAMAGE = {
     "run.json is damaged": edit("run.json", lambda data: data[:20]),
     "run.json is damaged: it is missing": lambda path: (path / "run.json").unlink(),
     "format 9, which is newer": edit(
-        "run.json", lambda data: data.replace(b'"format": 2', b'"format": 9')
+        "run.json", lambda data: data.replace(b'"format": 3', b'"format": 9')
     ),
     "metrics.jsonl is damaged": edit("metrics.jsonl", lambda data: data[:-30]),
     r"was changed after the run began \(learner\)": edit(

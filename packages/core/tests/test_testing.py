@@ -467,6 +467,7 @@ def test_check_raises_with_the_smallest_example():
         check(ZeroesActions, kind="env")
 
 
-def test_a_class_needs_its_kind():
-    with pytest.raises(UsageError, match="what kind"):
-        check(ToyEnv)
+def test_a_classs_kind_is_found_from_its_methods():
+    assert {finding.kind for finding in findings(ToyEnv, only=["specs hold"])} == {"env"}
+    with pytest.raises(UsageError, match="methods of no kind"):
+        check(dict)

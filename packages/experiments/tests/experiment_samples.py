@@ -12,6 +12,7 @@ import tomli_w
 from core_samples import Reinforce
 
 from marl_core import Chart, Component, RunResult, hookimpl, setting
+from marl_core.storage.run_folder import summary_of
 from marl_core.testing import ToyEnv
 
 
@@ -116,5 +117,5 @@ def fake_run(folder, score, *, seed=0, lower=False, status="finished", **tables)
         best_step=20,
         versions={"python": "3"},
     )
-    (folder / "run.json").write_text(json.dumps(result.to_summary()))
+    (folder / "run.json").write_text(json.dumps(summary_of(result)))
     return folder

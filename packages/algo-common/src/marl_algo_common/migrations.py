@@ -12,10 +12,10 @@ import numpy as np
 
 from marl_core import Outdated, State
 
-_MLP = {"name": "mlp", "layer_norm": False}
+_MLP = {"name": "mlp"}
 _GREEDY = {"name": "greedy"}
 _SAC = {"encoder": _MLP, "target": _GREEDY, "final_rate_share": 1.0}
-_PPO = {"recurrent": False, "sequence_length": 16, "centre_values": True}
+_PPO = {"recurrent": False, "sequence_length": 16, "value_unit": "returns"}
 _DQN = {
     "target": _GREEDY,
     "double_q": True,
@@ -231,7 +231,7 @@ _LEARNERS: dict[str, tuple[State, Callable[..., State], Callable[..., State]]] =
     **dict.fromkeys(("maddpg", "co-maddpg", "iddpg"), ({"encoder": _MLP}, _ddpg_model, _ddpg)),
     **dict.fromkeys(("ppo", "mappo"), (_PPO | {"encoder": _MLP}, _ppo_model, _ppo)),
     **dict.fromkeys(("iql", "vdn", "qmix", "qsim"), ({"encoder": _MLP}, _qmix_model, _qmix)),
-    "dqn": (_DQN | {"encoder": _MLP}, _dqn_model, _dqn),
+    "dqn": (_DQN | {"encoder": _MLP | {"layer_norm": False}}, _dqn_model, _dqn),
     "asmr": (_PPO | {"encoder": {"name": "gnn"}}, _graph_model, _ppo),
     "asmr-dqn": (
         {"encoder": {"name": "gnn"}, "target": _GREEDY, "double_q": True},

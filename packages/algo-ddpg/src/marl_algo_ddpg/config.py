@@ -3,7 +3,7 @@
 from attrs import frozen
 from attrs.validators import deep_iterable, ge, gt, le
 
-from marl_algo_common import WIDTHS, usual
+from marl_algo_common import WIDTHS, usual, with_default
 from marl_core import Choice, setting
 
 
@@ -25,6 +25,9 @@ class DdpgSettings:
         "Standard deviation of the Gaussian exploration noise, for actions scaled to [−1, 1].",
         ge(0),
         known_as="action_noise noise",
+    )
+    saturation_penalty: float = setting(
+        0.0, "Weight of a penalty on the square of an action before its tanh.", ge(0)
     )
     target: Choice = usual("target", "greedy")
     after_update: Choice | None = usual("after_update")
@@ -65,9 +68,7 @@ class MaddpgSettings:
     warmup_steps: int = usual("warmup_steps", 4_000)
     standardise: bool = usual("standardise", True)
     updates_per_step: float = usual("updates_per_step", 1 / 32)
-    saturation_penalty: float = setting(
-        1e-3, "Weight of a penalty on the square of an action before its tanh.", ge(0)
-    )
+    saturation_penalty: float = with_default(DdpgSettings, "saturation_penalty", 1e-3)
     noise_reversion: float = setting(
         0.15,
         "Mean-reversion rate (theta) of the Ornstein-Uhlenbeck noise.",

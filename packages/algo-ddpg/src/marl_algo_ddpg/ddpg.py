@@ -40,6 +40,7 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
     check_bootstrap: ClassVar[dict[str, Any]] = {
         "learner.target_rate": 0.2,
         "learner.exploration_noise": 0.6,
+        "learner.saturation_penalty": 0.03,
     }
 
     def __init__(self, settings: DdpgSettings, context: Context, buffer: Buffer) -> None:
@@ -67,8 +68,10 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
         self.buffer.prioritise(batch.keys, errors.abs().mean(dim=1).cpu().numpy())
         stats = {"loss/critic": loss.item(), "ddpg/q": values.detach().mean().item()}
         if self.actor_is_due:
+            pre_tanh = model.actor(inputs)
             with self.optimisers["critic"].frozen():
-                loss = self.actor_loss(model.critics[0](inputs.appended(model(inputs)))[:, 0])
+                value = model.critics[0](inputs.appended(pre_tanh.tanh()))[:, 0]
+            loss = self.actor_loss(value, pre_tanh)
             self.optimisers["actor"].minimise(loss)
             self.target_network.follow(self.settings.target_rate)
             stats["loss/actor"] = loss.item()
@@ -87,9 +90,10 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
         """Values are [steps, critics]; the target and the importance weights are [steps]."""
         return squared_loss(values, target, weights)
 
-    def actor_loss(self, value: Tensor) -> Tensor:
-        """From the first critic's value of the actor's own actions, [steps]."""
-        return -value.mean()
+    def actor_loss(self, value: Tensor, pre_tanh: Tensor) -> Tensor:
+        """From the first critic's value, [steps], of the actor's actions, [steps, dimensions]."""
+        penalty = self.settings.saturation_penalty
+        return penalty * pre_tanh.square().mean() - value.mean() if penalty else -value.mean()
 
     def trained_networks(self) -> list[TrainedNetwork]:
         model, lagged = self.model, self.target_network.network

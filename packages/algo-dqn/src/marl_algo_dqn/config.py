@@ -17,7 +17,7 @@ class DqnSettings:
         True, "Use a dueling head, which adds a state's value to each action's advantage."
     )
     double_q: bool = usual("double_q", True)
-    loss: Literal["huber", "squared"] = setting("huber", "Loss on the TD error.")
+    loss: Literal["huber", "squared"] = setting("squared", "Loss on the TD error.")
     batch_size: int = usual("batch_size", 128)
     learning_rate: float = usual("learning_rate", 1e-3)
     final_rate_share: float = usual("final_rate_share", 0.03)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from attrs import evolve
 from torch import Tensor
 
 from marl_algo_common import Inputs, InputSpec, Model, Network, masked, normalisers, sum_by
@@ -28,6 +29,8 @@ class QModel(Model):
         super().__init__(spec, normalisers(spec, encoder, clip))
         self.dueling, self.identifies = dueling, self.team > 1 and not anonymous
         inputs = InputSpec.of(spec, hidden).widened(self.team * self.identifies)
+        # LayerNorm keeps values from running away as the network bootstraps from itself.
+        inputs = evolve(inputs, layer_norm=True)
         self.q = Network(encoder, inputs, self.outputs + dueling, gain=0.01, head=head)
 
     def forward(self, inputs: Inputs) -> Tensor:

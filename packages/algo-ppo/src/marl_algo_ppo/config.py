@@ -1,5 +1,7 @@
 """The settings of `ppo` and `mappo`."""
 
+from typing import Literal
+
 from attrs import frozen
 from attrs.validators import ge, gt
 
@@ -63,10 +65,13 @@ class PpoSettings:
     )
     normalise_values: bool = setting(
         True,
-        "The critic predicts returns in units of their standard deviation.",
+        "The critic predicts normalised returns, as `value_unit` says.",
         known_as="norm_reward use_valuenorm",
     )
-    centre_values: bool = setting(True, "Those normalised returns are also centred on their mean.")
+    value_unit: Literal["rewards", "returns"] = setting(
+        "rewards",
+        "Normalise by three times the rewards' root mean square, or by the returns' moments.",
+    )
     entropy: Choice | None = usual("entropy")
     after_update: Choice | None = usual("after_update")
 
@@ -81,4 +86,4 @@ class PpoSettings:
 class MappoSettings(PpoSettings):
     entropy_weight: float = with_default(PpoSettings, "entropy_weight", 0.0)
     initial_std: float = with_default(PpoSettings, "initial_std", 0.6)
-    centre_values: bool = with_default(PpoSettings, "centre_values", True)
+    value_unit: Literal["rewards", "returns"] = with_default(PpoSettings, "value_unit", "returns")

@@ -43,6 +43,7 @@ from marl_core import (
 from marl_core.toolkit import DrawsSequences, Means
 
 _MEASURES = ("loss/policy", "loss/value", "ppo/entropy", "ppo/kl")
+_REWARDS_IN_A_UNIT = 3
 _ROLLOUT_COPIES = 4  # each table is held as two observations, in steps and then joined
 
 
@@ -175,7 +176,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
             for index in range(batches * (settings.epochs if scaled else 1)):
                 batch = self._sample()
                 if index < batches and settings.normalise_values:
-                    model.returns.observe(batch.value_target[batch.observation.acting, None])
+                    self._observe_returns(batch)
                 if scaled and batch.observation.acting.any():
                     self.optimisers["model"].minimise(self._losses(batch))
                     self.updates += 1
@@ -240,17 +241,22 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         """All three are [rows], in the critic's units."""
         return losses.value_loss(value, old_value, target, self.settings.value_clip)
 
+    def _observe_returns(self, batch: Rollouts) -> None:
+        # Standardised returns make an unseen state look average. In the rewards' units it keeps
+        # a value near zero, which draws the policy to it on a task where every step costs alike.
+        acting = batch.observation.acting
+        if self.settings.value_unit == "returns":
+            self.model.returns.observe(batch.value_target[acting, None])
+        else:  # with both signs, the mean is zero and the spread is the root mean square
+            self.model.returns.observe(_REWARDS_IN_A_UNIT * batch.reward[acting, None] * [1, -1])
+
     def encoded(self, returns: Tensor) -> Tensor:
         """Returns in the critic's units."""
-        scale = self.model.returns
-        return (returns - scale.mean if self.settings.centre_values else returns) / scale.std
+        return (returns - self.model.returns.mean) / self.model.returns.std
 
     def decoded(self, output: Tensor) -> Tensor:
         """The critic's output as returns."""
-        scale = self.model.returns
-        return (
-            output * scale.std + scale.mean if self.settings.centre_values else output * scale.std
-        )
+        return output * self.model.returns.std + self.model.returns.mean
 
     def scaled_advantage(self, advantage: Tensor, value: Tensor) -> Tensor:
         """Advantages as the policy loss sees them, before they are standardised."""

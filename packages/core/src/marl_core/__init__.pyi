@@ -6,6 +6,7 @@ from .contracts.columns import from_columns, to_columns
 from .contracts.errors import CannotDrawError, IllegalActionError, NonFiniteError, UsageError
 from .contracts.needs import Needs
 from .contracts.optional import Drawable
+from .contracts.plain_data import State, Stats
 from .contracts.protocols import Buffer, Env, Learner, Policy, RewardShaper
 from .contracts.records import (
     ActionMap,
@@ -16,8 +17,6 @@ from .contracts.records import (
     Observation,
     Part,
     Rollouts,
-    State,
-    Stats,
     Step,
     Transition,
     Transitions,

@@ -26,6 +26,7 @@ class InputSpec:
     edge_features: int | None = None  # None where there are no edges
     hidden: tuple[int, ...] = (64, 64)  # the widths that the learner's settings ask for
     activations: tuple[Activation, ...] = ("relu",)  # the learner's; the last repeats
+    layer_norm: bool = False  # whether the learner wants it
 
     @classmethod
     def of(cls, spec: EnvSpec, hidden: Sequence[int], *activations: Activation) -> "InputSpec":

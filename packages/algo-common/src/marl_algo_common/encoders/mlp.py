@@ -18,8 +18,10 @@ class Mlp(nn.Module):
 
     @frozen(kw_only=True)
     class Settings:
-        layer_norm: bool = setting(
-            False, "Apply LayerNorm before each activation.", known_as="layernorm"
+        layer_norm: bool | None = setting(
+            None,
+            "Apply LayerNorm before each activation; unset means only under dqn.",
+            known_as="layernorm",
         )
         activation: Activation | None = setting(
             None,
@@ -30,8 +32,9 @@ class Mlp(nn.Module):
     def __init__(self, settings: Settings, spec: InputSpec) -> None:
         super().__init__()
         activations = (settings.activation,) if settings.activation else spec.activations
+        layer_norm = spec.layer_norm if settings.layer_norm is None else settings.layer_norm
         self.layers = nn.Sequential(
-            *hidden_layers((spec.size, *spec.hidden), activations, layer_norm=settings.layer_norm)
+            *hidden_layers((spec.size, *spec.hidden), activations, layer_norm=layer_norm)
         )
 
     def forward(self, inputs: Inputs) -> Tensor:

@@ -13,7 +13,6 @@ from marl_core.cli import output
 from marl_core.cli.options import Imports, Json, Overrides, print_json
 from marl_core.config.merge import parse_overrides, parse_value
 from marl_core.runtime.terminal import stdout
-from marl_core.storage.run_folder import summary_of
 
 # Numbers arrive as text and are checked with the other settings: cyclopts would round 2.7.
 Whole = Annotated[str | None, Parameter(metavar="N", allow_leading_hyphen=True)]
@@ -228,6 +227,8 @@ def new(
 
 
 def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
+    from marl_core.storage.run_folder import summary_of  # it imports NumPy, which `list` needn't
+
     try:
         with _stray_output_aside():
             result, status = call(), 0

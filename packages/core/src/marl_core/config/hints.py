@@ -1,11 +1,14 @@
 """Pointing from a setting that doesn't exist to the one that was meant, in whichever table."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+import attrs
+
 from marl_core.config.merge import merged
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.records import Layer
+from marl_core.contracts.plain_data import Layer
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import (
     UnknownSettingError,
@@ -26,10 +29,12 @@ def redirected(
         for section, cls in sections.items()
     }
     names = [name for names in found.values() for name in names]
-    if not names or found.get(error.section) or "kwargs" in str(error):
+    if not names or found.get(error.section):
         return error
     same = len(names) == 1 and names[0].rpartition(".")[2] == error.key
     hint = f"Did you mean '{names[0]}'?" if same else our_names(names)
+    if kwargs := re.search(" A keyword argument.*", str(error)):
+        hint += kwargs[0]
     return UnknownSettingError(error.section, error.key, hint)
 
 
@@ -41,4 +46,12 @@ def _component_sections(registry: Registry, layer: Layer) -> Iterator[tuple[str,
                 cls = registry.find(kind, table["name"]).load()
                 yield kind, settings_class(cls)
                 if kind == "learner":
+                    for name, declared in attrs.fields_dict(settings_class(cls)).items():
+                        if isinstance(part := declared.metadata.get("default"), str):
+                            yield (
+                                f"learner.{name}",
+                                settings_class(
+                                    registry.find(declared.metadata["kind"], part).load()
+                                ),
+                            )
                     layer = merged(getattr(cls, "defaults", {}), layer)

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from marl_core.config.merge import overridden
-from marl_core.contracts.records import Layer
+from marl_core.contracts.plain_data import Layer
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import default_of, settings_class
 

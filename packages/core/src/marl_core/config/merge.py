@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.records import Layer
+from marl_core.contracts.plain_data import Layer
 
 SINGLE_COMPONENTS = ("env", "learner", "buffer")
 

@@ -10,8 +10,9 @@ from attrs import evolve
 from gymnasium.spaces import Box
 
 from marl_core.contracts.optional import share_optional_attributes
+from marl_core.contracts.plain_data import State
 from marl_core.contracts.protocols import Env
-from marl_core.contracts.records import Array, Observation, Part, State, Step
+from marl_core.contracts.records import Array, Observation, Part, Step
 
 
 def feature_slices(parts: Mapping[str, Part]) -> dict[str, slice]:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from marl_core.contracts.plain_data import State, Stats
 from marl_core.contracts.records import (
     Array,
     BatchKind,
@@ -17,8 +18,6 @@ from marl_core.contracts.records import (
     Episodes,
     Observation,
     Rollouts,
-    State,
-    Stats,
     Step,
     Transition,
     Transitions,

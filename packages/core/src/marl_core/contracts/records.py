@@ -21,18 +21,6 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 
 
-State = dict[str, Any]
-"""Arrays, numbers, text and None, nested in lists and dicts."""
-
-
-Layer = dict[str, Any]
-"""A configuration, or a part of one, as plain data."""
-
-
-Stats = Mapping[str, float]
-"""Numbers to log. Each name is averaged between two lines of `metrics.jsonl`."""
-
-
 BatchKind = Literal["transitions", "episodes", "rollouts"]
 
 

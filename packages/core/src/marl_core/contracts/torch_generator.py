@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from marl_core.contracts.records import State
+from marl_core.contracts.plain_data import State
 
 
 class TorchGenerator:

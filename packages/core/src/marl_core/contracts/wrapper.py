@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import attrs
 
 from marl_core.contracts.optional import share_optional_attributes
+from marl_core.contracts.plain_data import State
 from marl_core.contracts.protocols import Env
-from marl_core.contracts.records import Array, EnvSpec, Observation, State, Step
+from marl_core.contracts.records import Array, EnvSpec, Observation, Step
 from marl_core.contracts.tables import check_actions
 
 

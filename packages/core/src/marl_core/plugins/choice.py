@@ -9,7 +9,8 @@ import attrs
 from attrs import evolve, field, frozen
 
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.records import EnvSpec, Layer
+from marl_core.contracts.plain_data import Layer
+from marl_core.contracts.records import EnvSpec
 from marl_core.plugins.component import Component
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import NoSettings, settings_class, structure, unstructure

@@ -1,17 +1,21 @@
 """The hooks that a plugin may implement. An implementation takes only the arguments it uses."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import pluggy
 from attrs import define, field, frozen
 from attrs.validators import instance_of
 
-from marl_core.contracts.protocols import Env, Policy, RewardShaper
-from marl_core.contracts.records import Layer, State, Stats
-from marl_core.contracts.results import RunResult
 from marl_core.plugins.component import Component, Kind
+
+if TYPE_CHECKING:  # they import NumPy, which listing the plugins must not wait for
+    from marl_core.contracts.plain_data import Layer, State, Stats
+    from marl_core.contracts.protocols import Env, Policy, RewardShaper
+    from marl_core.contracts.results import RunResult
 
 PROJECT = "marl_core"
 hookspec = pluggy.HookspecMarker(PROJECT)

@@ -13,7 +13,6 @@ import pluggy
 from attrs import evolve
 
 from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, brief, suggestion
-from marl_core.contracts.wrapper import Wrapper
 from marl_core.plugins.component import CORE_KINDS, Component, Kind
 from marl_core.plugins.hooks import PROJECT, Chart, Hooks
 from marl_core.plugins.own_classes import (
@@ -179,12 +178,15 @@ class Registry:
     def _own_component(self, name: str, kinds: list[str]) -> Component:
         """Of the first of those kinds whose methods the class has."""
         cls = self._own.find(name)
-        if issubclass(cls, Wrapper):
+        if hasattr(cls, "inner_actions"):  # it is a `Wrapper`
             kinds = sorted(kinds, key=lambda kind: kind != "wrapper")
         for kind in kinds:
             methods = self.defined_kinds.get(kind, Kind(kind)).methods
             lacking = [method for method in methods if not hasattr(cls, method)]
-            if not lacking and (methods or len(kinds) == 1):
+            # A class may get its methods from another through `__getattr__`.
+            if (methods and not lacking) or (
+                len(kinds) == 1 and (not lacking or hasattr(cls, "__getattr__"))
+            ):
                 return Component(kind, name, cls, (cls.__doc__ or "").strip().partition("\n")[0])
         if len(kinds) > 1:
             raise UsageError(f"'{name}' has the methods of no kind of component.")

@@ -13,8 +13,9 @@ from marl_core.config.merge import merged, overridden
 from marl_core.config.resolve import refuse_unasked_import
 from marl_core.config.schema import EvalConfig
 from marl_core.contracts.errors import UsageError, explaining_failures
+from marl_core.contracts.plain_data import Layer
 from marl_core.contracts.protocols import Env
-from marl_core.contracts.records import Context, Layer
+from marl_core.contracts.records import Context
 from marl_core.contracts.seeds import HELD_OUT, episode_seeds
 from marl_core.plugins.choice import Choice, resolve_list
 from marl_core.plugins.registry import Registry

@@ -11,8 +11,9 @@ import numpy as np
 from marl_core.config.resolve import imports_module
 from marl_core.contracts.errors import NonFiniteError, brief, explaining_failures
 from marl_core.contracts.optional import CountsUpdates
+from marl_core.contracts.plain_data import State
 from marl_core.contracts.protocols import Policy
-from marl_core.contracts.records import Context, EnvSpec, State
+from marl_core.contracts.records import Context, EnvSpec
 from marl_core.contracts.results import RunResult, Status
 from marl_core.contracts.seeds import VALIDATION, episode_seeds
 from marl_core.plugins.registry import Registry

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from marl_core.contracts.records import Observation, State, Stats, Step
+from marl_core.contracts.plain_data import State, Stats
+from marl_core.contracts.records import Observation, Step
 
 
 class EpisodeTally:

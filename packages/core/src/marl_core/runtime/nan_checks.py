@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from marl_core.contracts.errors import NonFiniteError
-from marl_core.contracts.records import Array, Observation, Stats, Step
+from marl_core.contracts.plain_data import Stats
+from marl_core.contracts.records import Array, Observation, Step
 
 
 def require_finite(origin: str, arrays: Mapping[str, Array | None]) -> None:

@@ -20,7 +20,7 @@ from marl_core.config.resolve import (
 )
 from marl_core.config.schema import RunConfig
 from marl_core.contracts.errors import Stopped, UsageError, explaining_failures
-from marl_core.contracts.records import Layer, State
+from marl_core.contracts.plain_data import Layer, State
 from marl_core.contracts.results import RunResult
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import renamed

@@ -5,7 +5,8 @@ import numpy as np
 
 from marl_core.contracts.needs import needs_of
 from marl_core.contracts.optional import MayLoseEpisodes, Previewing
-from marl_core.contracts.records import Array, Observation, State, Step
+from marl_core.contracts.plain_data import State
+from marl_core.contracts.records import Array, Observation, Step
 from marl_core.contracts.seeds import TRAINING_SEEDS, derive_seed
 from marl_core.contracts.tables import as_transition
 from marl_core.runtime import nan_checks

@@ -14,7 +14,8 @@ import safetensors
 import safetensors.numpy
 
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.records import Array, State
+from marl_core.contracts.plain_data import State
+from marl_core.contracts.records import Array
 from marl_core.storage.files import damaged, replacing
 
 FORMAT = 3

@@ -11,7 +11,7 @@ from pathlib import Path
 import safetensors
 
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.records import Layer
+from marl_core.contracts.plain_data import Layer
 
 SCRATCH = ".partial"
 

@@ -7,7 +7,7 @@ from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
-from marl_core.contracts.records import Layer, State
+from marl_core.contracts.plain_data import Layer, State
 from marl_core.plugins.hooks import Outdated
 from marl_core.plugins.registry import Registry
 from marl_core.storage import archive

@@ -10,8 +10,9 @@ from attrs import frozen
 from gymnasium.spaces import Box, Discrete
 
 from marl_core.contracts.errors import UsageError, suggestion
+from marl_core.contracts.plain_data import Layer, State
 from marl_core.contracts.protocols import Policy
-from marl_core.contracts.records import ActionMap, Context, EnvSpec, Layer, Part, State
+from marl_core.contracts.records import ActionMap, Context, EnvSpec, Part
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from marl_core.contracts.records import Layer
+from marl_core.contracts.plain_data import Layer
 from marl_core.contracts.results import RunResult
 from marl_core.storage import archive, migrations, run_folder
 from marl_core.storage.files import damaged

@@ -16,7 +16,7 @@ import attrs
 import tomli_w
 
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.records import Layer, State
+from marl_core.contracts.plain_data import Layer, State
 from marl_core.contracts.results import RunResult
 from marl_core.plugins.registry import Registry
 from marl_core.storage import archive, migrations

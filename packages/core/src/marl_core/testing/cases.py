@@ -12,8 +12,9 @@ import attrs
 import numpy as np
 from attrs import field, frozen
 
+from marl_core.contracts.plain_data import State
 from marl_core.contracts.protocols import Env
-from marl_core.contracts.records import Context, State
+from marl_core.contracts.records import Context
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
 from marl_core.runtime.building import build_env, image_blind

@@ -6,7 +6,8 @@ import numpy as np
 from attrs import evolve
 from gymnasium.spaces import Box, Discrete
 
-from marl_core.contracts.records import Array, EnvSpec, Observation, State, Step
+from marl_core.contracts.plain_data import State
+from marl_core.contracts.records import Array, EnvSpec, Observation, Step
 from marl_core.contracts.tables import check_actions, team_table
 from marl_core.testing.toy import ToySettings
 

@@ -8,8 +8,9 @@ from attrs import evolve
 from marl_core.config.merge import overridden
 from marl_core.config.schema import RunConfig
 from marl_core.contracts.needs import needs_of
+from marl_core.contracts.plain_data import State
 from marl_core.contracts.protocols import Learner, Policy
-from marl_core.contracts.records import Array, Context, Observation, State, Transition
+from marl_core.contracts.records import Array, Context, Observation, Transition
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.runtime.building import Parts, assemble
 from marl_core.runtime.episodes import play

@@ -5,8 +5,9 @@ from copy import deepcopy
 
 from attrs import evolve
 
+from marl_core.contracts.plain_data import Stats
 from marl_core.contracts.protocols import RewardShaper
-from marl_core.contracts.records import Array, Stats
+from marl_core.contracts.records import Array
 from marl_core.runtime import nan_checks
 from marl_core.testing.cases import (
     Case,

@@ -9,7 +9,8 @@ from attrs.validators import ge
 from gymnasium.spaces import Box, Discrete
 
 from marl_core.contracts.needs import Needs
-from marl_core.contracts.records import Array, EnvSpec, Observation, Part, State, Step
+from marl_core.contracts.plain_data import State
+from marl_core.contracts.records import Array, EnvSpec, Observation, Part, Step
 from marl_core.contracts.tables import check_actions, rows_of, stack_copies
 from marl_core.plugins.settings import setting
 
