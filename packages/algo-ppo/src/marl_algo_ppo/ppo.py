@@ -110,6 +110,10 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
     def build_model(cls, settings: PpoSettings, spec: EnvSpec) -> PpoModel:
         return PpoModel(settings, spec)
 
+    @property
+    def progress(self) -> float:
+        return self.steps / self.context.steps
+
     @torch.no_grad()
     def act(self, observation: Observation) -> Array:
         _, inputs, output, value, next_memory = self._look_at(observation)
@@ -168,8 +172,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         settings, model, earlier = self.settings, self.model, self.updates
         if len(self.buffer) < settings.rollout_steps:
             return self.means.take()
-        progress = self.steps / self.context.steps
-        self.set_rates(settings.final_rate_share, progress)
+        self.set_rates(settings.final_rate_share, self.progress)
         batches, scaled = max(len(self.buffer) // settings.batch_size, 1), bool(model.scaled)
         with self.training():
             # The first rollout only sets the scales, which are about to change what the model sees.
@@ -192,7 +195,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
                 ],
                 count=self.updates,
                 previous=earlier,
-                progress=progress,
+                progress=self.progress,
                 entropy_weights=self.entropy.weights if self.entropy else None,
             )
             self.means.add(self.after_update.after_update(update))
