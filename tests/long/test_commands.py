@@ -36,6 +36,8 @@ def shortened(words):
 )
 def test_a_pages_commands_run(tmp_path, page):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for module in ROOT.glob("examples/*.py"):  # as the manual says to
+        shutil.copy(module, tmp_path)
     for sweep in tmp_path.glob("examples/*.toml"):
         text = re.sub(r"(?m)^steps = .*", "steps = 200", sweep.read_text())
         sweep.write_text(re.sub(r"(?m)^seed = .*", "seed = [0]", text))
