@@ -10,7 +10,7 @@ from torch import nn
 import marl_core
 from marl_core.cli.templates.learner import MyLearner
 from marl_core.plugins.registry import Registry
-from marl_core.toolkit import Flattened
+from marl_core.toolkit import simplified
 
 MIRRORED = "gym:pixel_tasks:Mirrored-v0"
 
@@ -96,5 +96,5 @@ def test_a_component_that_reads_only_features_gets_them_flat(tmp_path, caplog):
     task = gymnasium.make("Mirrored-v0")
     flat = gymnasium.spaces.flatten(task.observation_space, task.reset(seed=3)[0])
     assert (
-        Flattened(marl_core.make_env(MIRRORED)).reset({0: 3}).features[0].tolist() == flat.tolist()
+        simplified(marl_core.make_env(MIRRORED)).reset({0: 3}).features[0].tolist() == flat.tolist()
     )

@@ -12,18 +12,11 @@ import small_tasks
 import small_teams
 import torch
 from gymnasium import spaces
+from learner_toys import train
 
 import marl_core
 from marl_algo_common import export
 from marl_core.cli import main
-from marl_core.plugins.registry import Registry
-
-
-def train(out, env, learner, steps, **more):
-    quick = Registry().find("learner", learner).load().check_settings[0]
-    env = {"name": env} if isinstance(env, str) else env
-    config = {"env": env, "learner": quick | {"name": learner}, "steps": steps, "copies": 4}
-    return marl_core.run(config, settings=more, out=out, progress=False)
 
 
 @pytest.fixture

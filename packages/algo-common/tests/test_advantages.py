@@ -4,7 +4,8 @@ import pytest
 
 from marl_algo_common import RolloutBuffer, RolloutSettings
 from marl_algo_common.equations.advantages import advantages_and_targets
-from marl_core import Context, Observation, Transition
+from marl_core import Context, Observation, Transition, make_env
+from marl_core.testing import ToyEnv
 
 
 def table(copy, running):
@@ -106,7 +107,7 @@ def test_a_reset_copy_does_not_shift_its_neighbours_rows():
 
 
 def test_a_pass_draws_each_running_step_once_and_adding_starts_anew():
-    buffer = RolloutBuffer(RolloutSettings(), Context(spec=None, copies=2))
+    buffer = RolloutBuffer(RolloutSettings(), Context(spec=make_env(ToyEnv).spec, copies=2))
     for time in range(7):
         buffer.add(
             step(
@@ -168,7 +169,7 @@ def test_an_episode_that_owes_a_reward_waits_for_the_rollout_in_which_it_ends():
     def drawn_targets():
         return sorted(buffer.sample(100).value_target[1::2].tolist())
 
-    settings, context = RolloutSettings(discount=1), Context(spec=None, copies=1)
+    settings, context = RolloutSettings(discount=1), Context(spec=make_env(ToyEnv).spec, copies=1)
     buffer = RolloutBuffer(settings, context)
     for one in [*episode(3), episode(5)[0]]:
         buffer.add(one)

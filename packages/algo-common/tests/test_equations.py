@@ -10,7 +10,7 @@ from marl_algo_common import (
     gaussian,
     lambda_returns,
     late_rewards,
-    masked_log_probabilities,
+    masked,
     mean_by,
     squared_loss,
     squashed_sample,
@@ -47,7 +47,7 @@ def test_a_late_reward_goes_to_its_agents_last_action_within_its_episode():
 
 def test_masked_actions_have_no_probability_or_entropy():
     logits, mask = T([[1.0, 50.0, 2.0, 7.0]]), T([[True, False, True]])
-    log_probability, entropy = categorical(masked_log_probabilities(logits, mask), T([2]))
+    log_probability, entropy = categorical(masked(logits, mask).log_softmax(dim=1), T([2]))
     expected = Categorical(logits=T([[1.0, 2.0]]))
     torch.testing.assert_close(
         (log_probability, entropy), (expected.log_prob(T([1])), expected.entropy())

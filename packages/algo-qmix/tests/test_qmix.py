@@ -6,7 +6,7 @@ import torch
 import marl_core
 from marl_algo_common import EpisodeReplay
 from marl_algo_qmix import Iql, Qmix, Vdn
-from marl_algo_qmix.tables import unrolling
+from marl_algo_qmix.network_inputs import unrolling
 from marl_core import Context, UsageError, as_transition, make_env
 from marl_core.testing import ToyEnv
 from marl_core.toolkit import read_toml, structure

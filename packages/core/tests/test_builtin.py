@@ -49,6 +49,5 @@ def test_the_team_shaper_on_worked_numbers(settings, expected):
     env = marl_core.make_env(ToyEnv, 1, {"agents": 3})
     table = evolve(env.reset({0: 0}), active=np.array([True, True, False]))
     step = evolve(env.step(np.zeros((3, 3), np.float32)), reward=np.array([1.0, 3, 0]))
-    assert (
-        TeamReward(TeamReward.Settings(**settings), None).shape(table, step)[0].tolist() == expected
-    )
+    shaper = TeamReward(TeamReward.Settings(**settings), marl_core.Context(spec=env.spec))
+    assert shaper.shape(table, step)[0].tolist() == expected

@@ -24,7 +24,7 @@ from gymnasium.spaces import Discrete
 import marl_core
 from marl_core import Needs, NonFiniteError, UsageError
 from marl_core.contracts.seeds import VALIDATION, episode_seeds
-from marl_core.runtime.episodes import play
+from marl_core.runtime.episodes import play_episodes
 from marl_core.testing import ToyEnv
 
 
@@ -96,7 +96,9 @@ def test_the_best_policy_follows_the_score_and_its_direction(tmp_path, lower):
     assert result.best_score != quality[1000]
     best = marl_core.load_policy(tmp_path / "best.safetensors", components=CLASSES)
     seeds = episode_seeds(0, 10, VALIDATION)
-    again = play(marl_core.make_env(ToyEnv, 10), best, seeds, copies=10, max_steps=9, env_label="")
+    again = play_episodes(
+        marl_core.make_env(ToyEnv, 10), best, seeds, copies=10, max_steps=9, env_label=""
+    )
     assert again.metrics["quality"] == result.best_score
 
 

@@ -1,9 +1,7 @@
 import gymnasium
 import numpy as np
-import pytest
-from gym_samples import Echo
 
-from marl_core import UsageError, make_env
+from marl_core import make_env
 
 
 def test_it_gives_what_gymnasium_gives():
@@ -24,8 +22,3 @@ def test_a_true_ending_on_the_last_step_is_a_termination(echo):
     assert (last.terminated[0], last.truncated[0]) == (True, False)
     assert (last.metrics["success"][0], last.metrics["final_success"][0]) == (1, 0)
     assert env.spec.score == "success"
-
-
-def test_a_gymnasium_class_is_pointed_to_its_adapter():
-    with pytest.raises(UsageError, match="is a Gymnasium task"):
-        make_env(Echo)

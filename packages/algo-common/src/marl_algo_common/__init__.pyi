@@ -15,12 +15,7 @@ from .encoders.inputs import Inputs, InputSpec
 from .encoders.mlp import Mlp
 from .entropy import EntropyWeights
 from .equations.advantages import RolloutSettings
-from .equations.distributions import (
-    categorical,
-    gaussian,
-    masked_log_probabilities,
-    squashed_sample,
-)
+from .equations.distributions import categorical, gaussian, squashed_sample
 from .equations.masks import masked
 from .equations.returns import (
     lambda_returns,
@@ -31,10 +26,11 @@ from .equations.returns import (
     td_target,
 )
 from .layers.dense import Activation, Linear, mlp
+from .layers.fast_matmul import dense, round_rows
 from .layers.normaliser import Normaliser
-from .layers.products import dense, round_rows
 from .learners.off_policy import OffPolicyLearner
 from .learners.torch_learner import TorchLearner
+from .learners.update_schedule import UpdateSchedule
 from .memory_estimates import require_update, require_weights
 from .models.critics import Critics
 from .models.model import Model, action_size, normalisers
@@ -43,8 +39,9 @@ from .models.target_network import TargetNetwork
 from .onnx_export import export
 from .optimisers import Adam, Optimiser, RmsProp
 from .policies import ContinuousPolicy, GreedyPolicy, QPolicy
+from .ranks import start_alike
 from .saving import Saved, module_state, restore_module
-from .schedules import UpdateSchedule, linear_schedule
+from .schedules import linear_schedule
 from .settings import SHARES, WIDTHS, usual, with_default
 from .targets import Successors, Target, Valuer
 
@@ -101,7 +98,6 @@ __all__ = [
     "late_rewards",
     "linear_schedule",
     "masked",
-    "masked_log_probabilities",
     "mean_by",
     "mlp",
     "module_state",
@@ -114,6 +110,7 @@ __all__ = [
     "round_rows",
     "squared_loss",
     "squashed_sample",
+    "start_alike",
     "sum_by",
     "td_target",
     "usual",

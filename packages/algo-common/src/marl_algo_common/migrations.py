@@ -15,7 +15,12 @@ from marl_core import Outdated, State
 _MLP = {"name": "mlp"}
 _GREEDY = {"name": "greedy"}
 _SAC = {"encoder": _MLP, "target": _GREEDY, "final_rate_share": 1.0}
-_PPO = {"recurrent": False, "sequence_length": 16, "value_unit": "returns"}
+_PPO = {
+    "groups_share_weights": False,
+    "recurrent": False,
+    "sequence_length": 16,
+    "value_unit": "returns",
+}
 _DQN = {
     "target": _GREEDY,
     "double_q": True,

@@ -11,7 +11,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from marl_algo_common.ranks import sum_gradients
 from marl_core import State
+from marl_core.toolkit import Ranks
 
 
 class Optimiser:
@@ -28,12 +30,17 @@ class Optimiser:
             for p in self.parameters
         }
 
-    def minimise(self, losses: Tensor | Iterable[Tensor]) -> None:
-        """One step on a loss, or on a sum. Given a generator, one graph is in memory at a time."""
+    def minimise(self, losses: Tensor | Iterable[Tensor], ranks: Ranks | None = None) -> None:
+        """One step on a loss, or on the sum of several, and of those of any other `ranks`.
+
+        Given a generator, only one graph is in memory at a time.
+        """
         for parameter in self.parameters:
             parameter.grad = None
         for loss in [losses] if isinstance(losses, Tensor) else losses:
             torch.autograd.backward(loss)
+        if ranks and ranks.count > 1:
+            sum_gradients(self.parameters, ranks)
         reached = [(p, p.grad, *self._slots[p]) for p in self.parameters if p.grad is not None]
         if not reached:
             return

@@ -9,6 +9,7 @@ from marl_core import Chart, Component, Kind, Outdated, hookimpl
 
 if TYPE_CHECKING:
     from marl_core import Env, Policy, RewardShaper, Stats
+    from marl_core.toolkit import Ranks
 
 
 COMPONENTS = (  # the kind, the name, the place and the summary
@@ -53,12 +54,23 @@ def marl_components() -> list[Component]:
 def marl_kinds() -> list[Kind]:
     return [
         Kind("encoder", ("forward",), "marl_algo_common.checks.encoders:CHECKS"),
-        Kind("target", ("value",), "marl_algo_common.checks.parts:TARGET_CHECKS"),
+        Kind("target", ("value",), "marl_algo_common.checks.learner_parts:TARGET_CHECKS"),
         Kind(
-            "after-update", ("after_update",), "marl_algo_common.checks.parts:AFTER_UPDATE_CHECKS"
+            "after-update",
+            ("after_update",),
+            "marl_algo_common.checks.learner_parts:AFTER_UPDATE_CHECKS",
         ),
-        Kind("entropy", ("observe", "state"), "marl_algo_common.checks.parts:ENTROPY_CHECKS"),
+        Kind(
+            "entropy", ("observe", "state"), "marl_algo_common.checks.learner_parts:ENTROPY_CHECKS"
+        ),
     ]
+
+
+@hookimpl
+def marl_ranks() -> Ranks:
+    from marl_algo_common.ranks import TorchRanks
+
+    return TorchRanks()
 
 
 @hookimpl

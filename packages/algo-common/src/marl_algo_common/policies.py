@@ -11,14 +11,21 @@ from marl_algo_common.action_scale import ActionScale
 from marl_algo_common.equations.masks import masked
 from marl_algo_common.models.model import Model
 from marl_algo_common.saving import module_state
-from marl_core import Array, EnvSpec, Observation, State
+from marl_core import Array, EnvSpec, Observation, State, UsageError
 
 
 class ModelPolicy:
-    """What both kinds of policy have."""
+    """What every kind of policy has."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, spec: EnvSpec | None = None) -> None:
+        """Continuous actions need the `spec`, for their units."""
         self.model, self.memory_size = model, model.memory_size
+        self._spec = spec
+
+    def sampling(self) -> "SamplingPolicy":
+        if not hasattr(self.model, "draw"):
+            raise UsageError("This policy is deterministic, so it has no actions to sample.")
+        return SamplingPolicy(self.model, self._spec)
 
     def output(
         self,
@@ -50,7 +57,7 @@ class GreedyPolicy(ModelPolicy):
     ) -> tuple[Array, Array]:
         model, inputs = self.model, self.model.inputs(observation)
         scores, kept = model.step(inputs, model.tensor(memory))
-        actions = masked(scores, inputs.mask).argmax(dim=1)
+        actions = model.legal_scores(scores, inputs.mask).argmax(dim=-1)
         return actions.cpu().numpy(), model.remember(kept, actions).cpu().numpy()
 
 
@@ -58,7 +65,7 @@ class ContinuousPolicy(ModelPolicy):
     """Each agent plays the model's output, in the environment's units."""
 
     def __init__(self, model: Model, spec: EnvSpec) -> None:
-        super().__init__(model)
+        super().__init__(model, spec)
         self._scale = ActionScale(spec)
 
     @torch.no_grad()
@@ -67,6 +74,21 @@ class ContinuousPolicy(ModelPolicy):
     ) -> tuple[Array, Array]:
         unit, kept = self.model.step(self.model.inputs(observation), self.model.tensor(memory))
         return self._scale.to_env(unit.cpu().numpy()), kept.cpu().numpy()
+
+
+class SamplingPolicy(ModelPolicy):
+    """For a model whose `draw(inputs, memory, rng)` gives actions as in training, and memory."""
+
+    @torch.no_grad()
+    def act(
+        self, observation: Observation, memory: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
+        model: Any = self.model
+        drawn, kept = (
+            x.cpu().numpy()
+            for x in model.draw(model.inputs(observation), model.tensor(memory), rng)
+        )
+        return (ActionScale(self._spec).to_env(drawn) if self._spec else drawn), kept
 
 
 class QPolicy(GreedyPolicy):

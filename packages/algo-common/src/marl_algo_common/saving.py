@@ -1,10 +1,12 @@
 """Learners and networks as NumPy arrays, which is how core saves them."""
 
+from collections import deque
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LRScheduler
 
 from marl_core import State, UsageError
 
@@ -12,8 +14,8 @@ from marl_core import State, UsageError
 class Saved:
     """Gives `state` and `restore` to a class that names, in `saved`, what changes as it learns.
 
-    Each is a network, a tensor, an optimiser, a generator, plain data, anything with those two
-    methods, or a dict of them. A subclass names only what it adds.
+    Each is a network, a tensor, an optimiser or its scheduler, a generator, plain data, anything
+    with those two methods, or a dict of them. A subclass names only what it adds.
     """
 
     saved: ClassVar[tuple[str, ...]] = ()
@@ -43,6 +45,10 @@ def _state(part: Any) -> Any:
             return _torch_optimiser_state(part)
         case np.random.Generator():
             return part.bit_generator.state
+        case LRScheduler():
+            return dict(part.state_dict())
+        case deque():
+            return list(part)
         case dict():
             return {str(key): _state(value) for key, value in part.items()}
     return part.state() if hasattr(part, "restore") else part
@@ -58,6 +64,10 @@ def _restored(part: Any, state: Any) -> Any:
             _restore_torch_optimiser(part, state)
         case np.random.Generator():
             part.bit_generator.state = state
+        case LRScheduler():
+            part.load_state_dict(state)
+        case deque():
+            return deque(state, part.maxlen)
         case dict():
             return {key: _restored(value, state[str(key)]) for key, value in part.items()}
         case _ if hasattr(part, "restore"):

@@ -92,7 +92,9 @@ def usual(name: str, default: Any = None) -> Any:
     """The field for one of those settings, as in `discount: float = usual("discount", 0.99)`."""
     if name in _PARTS:
         kind, doc = _PARTS[name]
-        return chosen(kind, default_encoder if name == "encoder" else default, doc)
+        if name == "encoder":
+            return chosen(kind, default_encoder, doc, known_as="features_extractor_class policy")
+        return chosen(kind, default, doc)
     doc, known_as, *validators = _USUAL[name]
     return setting(default, doc, *validators, known_as=known_as)
 

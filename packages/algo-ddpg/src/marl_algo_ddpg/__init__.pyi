@@ -1,6 +1,7 @@
 from .config import DdpgSettings, MaddpgSettings, Td3Settings
-from .ddpg import Ddpg, Td3
+from .ddpg import Ddpg
 from .maddpg import Iddpg, Maddpg, TeamBatch
+from .td3 import Td3
 
 __all__ = [
     "Ddpg",

@@ -1,4 +1,4 @@
-"""DDPG (Lillicrap et al., arXiv:1509.02971) and TD3 (Fujimoto et al., arXiv:1802.09477)."""
+"""DDPG (Lillicrap et al., arXiv:1509.02971), for one agent."""
 
 from typing import Any, ClassVar
 
@@ -13,7 +13,8 @@ from marl_algo_common import (
     squared_loss,
     td_target,
 )
-from marl_algo_ddpg.config import DdpgSettings, Td3Settings
+from marl_algo_ddpg import losses
+from marl_algo_ddpg.config import DdpgSettings
 from marl_algo_ddpg.networks import ActorCritic
 from marl_core import Array, Buffer, Context, EnvSpec, Needs, Observation, Stats, Transitions
 
@@ -92,8 +93,7 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
 
     def actor_loss(self, value: Tensor, pre_tanh: Tensor) -> Tensor:
         """From the first critic's value, [steps], of the actor's actions, [steps, dimensions]."""
-        penalty = self.settings.saturation_penalty
-        return penalty * pre_tanh.square().mean() - value.mean() if penalty else -value.mean()
+        return losses.actor_loss(value, pre_tanh, 1.0, self.settings.saturation_penalty)
 
     def trained_networks(self) -> list[TrainedNetwork]:
         model, lagged = self.model, self.target_network.network
@@ -103,10 +103,3 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
             actor,
             *(TrainedNetwork(q, self.optimisers["critic"], target) for q, target in twins),
         ]
-
-
-class Td3(Ddpg):
-    """DDPG with twin critics, a delayed actor and a smoothed target."""
-
-    Settings: ClassVar[type] = Td3Settings
-    critic_count = 2

@@ -37,6 +37,7 @@ class Team(Model):
 
     def __init__(self, settings: MaddpgSettings, spec: EnvSpec, joint: bool) -> None:
         team, (features,) = spec.team or 1, spec.observation.shape
+        joint = joint and team > 1
         super().__init__(spec, {"features": Normaliser(features, agents=team, clip=None)})
         self.sizes, self.joint = spec.action_sizes or (self.outputs,) * team, joint
         self.learners = [agent for agent, size in enumerate(self.sizes) if size]

@@ -12,7 +12,7 @@ def marl_components() -> list[Component]:
         Component(
             "learner",
             "td3",
-            "marl_algo_ddpg.ddpg:Td3",
+            "marl_algo_ddpg.td3:Td3",
             "DDPG with twin critics, a delayed actor and a smoothed target",
         ),
         Component(

@@ -77,6 +77,10 @@ class Dqn(OffPolicyLearner[Any, QModel]):
             LateRewards(buffer, context, settings.discount) if context.spec.late_rewards else None
         )
 
+    @staticmethod
+    def one_for_each_group(settings: Any) -> bool:
+        return True
+
     @classmethod
     def build_model(cls, settings: Any, spec: EnvSpec) -> QModel:
         return QModel(settings.encoder, spec, settings.hidden, dueling=settings.dueling)

@@ -17,6 +17,7 @@ from marl_algo_common import (
     prepare_torch,
     require_update,
     restore_module,
+    start_alike,
 )
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
@@ -59,6 +60,7 @@ class Pomo(Saved):
         "log_every": 50_000,
         "eval": {"every": 250_000, "episodes": 64, "copies": 32},
     }
+    distributed = True
     saved = ("_model", "_optimiser", "_rng", "_steps", "_updates")
     check_envs = ({"name": TourToy},)
     check_settings = (
@@ -77,6 +79,7 @@ class Pomo(Saved):
     def __init__(self, settings: PomoSettings, context: Context, buffer: None) -> None:
         self._settings, self._context = settings, context
         self._model = _new_model(settings, context)
+        start_alike(self._model, context.ranks)
         self._optimiser = Adam(
             self._model.parameters(),
             settings.learning_rate,
@@ -125,20 +128,27 @@ class Pomo(Saved):
         if self._batch is None or not self._batch[1].ended:
             return {}
         batch, self._batch = self._batch, None
-        if batch[1].played.sum(axis=1).max() < 2 or not batch[1].has_decisions():
+        history, ranks = batch[1], self._context.ranks
+        learns = history.played.sum(axis=1).max() > 1 and history.has_decisions()
+        learning, rollouts, steps = ranks.sum(learns, history.played.sum(), self._steps)
+        if not learning:
             return {}
         self._updates += 1
-        progress = self._steps / self._context.steps
+        progress = steps / self._context.steps
         self._optimiser.rate_share = rate_share(self._settings, self._updates, progress)
         stats = {"loss/policy": 0.0, "pomo/entropy": 0.0}
-        self._optimiser.minimise(self._losses(*batch, stats))
-        return stats
+        self._optimiser.minimise(
+            self._losses(*batch, int(rollouts), stats) if learns else (), ranks
+        )
+        return {
+            name: ranks.count * share for name, share in stats.items()
+        }  # the loop averages them
 
     def _losses(
-        self, decoder: Decoder, history: History, stats: dict[str, float]
+        self, decoder: Decoder, history: History, rollouts: int, stats: dict[str, float]
     ) -> Iterator[Tensor]:
         """The decoder's, chunk by chunk; then one that takes their gradient into the encoder."""
-        played, rollouts = history.played, int(history.played.sum())
+        played = history.played
         returns = history.returns.reshape(played.shape)
         advantage = losses.advantages(returns, played, self._settings.standardise).ravel()
         weights = (advantage * losses.surviving(history.chose(decoder.regret))).astype(np.float32)

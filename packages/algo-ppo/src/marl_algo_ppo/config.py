@@ -19,6 +19,11 @@ class PpoSettings:
         "The actor and the critic share one encoder; unset, they do if it is cnn or gnn.",
         known_as="share_features_extractor",
     )
+    groups_share_weights: bool = setting(
+        False,
+        "All groups of agents share one actor and critic; otherwise each has its own.",
+        known_as="share_policy",
+    )
     recurrent: bool = usual("recurrent", False)
     sequence_length: int = setting(
         16,

@@ -1,11 +1,21 @@
 """PPO's equations. Every tensor is [rows] unless it says."""
 
+import math
+
 import torch
 from torch import Tensor
 
+from marl_core.toolkit import Ranks
 
-def standardised(advantage: Tensor) -> Tensor:
-    return (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
+
+def standardised(advantage: Tensor, ranks: Ranks | None = None) -> Tensor:
+    """By the mean and the standard deviation of all ranks' advantages."""
+    if ranks is None or ranks.count == 1:
+        return (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-8)
+    own = advantage.cpu().double()
+    count, total, squares = ranks.sum(len(own), own.sum().item(), own.square().sum().item())
+    mean = total / count
+    return (advantage - mean) / (math.sqrt(max(squares / count - mean**2, 0)) + 1e-8)
 
 
 def policy_loss(log_ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:

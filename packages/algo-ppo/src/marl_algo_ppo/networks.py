@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -84,6 +85,21 @@ class PpoModel(Model):
         """Logits, or means in [−1, 1]: [rows, outputs]. Then the actor's next memory."""
         embedding, memory = self.actor.embed(self._own(inputs), memory)
         return self.actor.head(embedding), memory
+
+    def drawn(self, output: Tensor, mask: Tensor | None, rng: np.random.Generator) -> Tensor:
+        """Actions from the actor's output. A continuous one is not yet clipped to [−1, 1]."""
+        if not self.discrete:
+            noise = self.tensor(rng.standard_normal(output.shape, np.float32))
+            return output + self.log_std.exp() * noise
+        log_probabilities = self.legal_scores(output, mask).log_softmax(dim=-1)
+        noise = self.tensor(rng.gumbel(size=log_probabilities.shape).astype(np.float32))
+        return (log_probabilities + noise).argmax(dim=-1)
+
+    def draw(
+        self, inputs: Inputs, memory: Tensor, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor]:
+        output, memory = self.step(inputs, memory)
+        return self.drawn(output, inputs.mask, rng), memory
 
     def evaluate(
         self, inputs: Inputs, memory: Tensor, lengths: Array | None = None

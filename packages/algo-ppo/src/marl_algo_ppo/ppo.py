@@ -22,7 +22,6 @@ from marl_algo_common import (
     categorical,
     chunks,
     gaussian,
-    masked_log_probabilities,
     require_update,
 )
 from marl_algo_ppo import losses
@@ -61,12 +60,13 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
     """To change an equation, override `policy_loss` or `value_loss`."""
 
     Settings: ClassVar[type] = PpoSettings
-    needs = Needs(fixed_sizes=True, images=True, batches="rollouts")
+    needs = Needs(fixed_sizes=True, images=True, action_parts=True, batches="rollouts")
     defaults: ClassVar[dict[str, Any]] = {
         "steps": 200_000,
         "copies": 8,
         "buffer": {"name": "rollout", "discount": 0.98},
     }
+    distributed = True
     saved = ("steps", "updates", "memory", "entropy", "after_update")
 
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
@@ -85,6 +85,11 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
     def __init__(self, settings: PpoSettings, context: Context, buffer: Buffer) -> None:
         super().__init__(settings, context, buffer)
         model, spec = self.model, context.spec
+        if context.ranks.count > 1 and (settings.after_update or settings.entropy):
+            raise UsageError(
+                "On several ranks, learner.after_update and learner.entropy would make the "
+                "networks differ. Leave them out."
+            )
         self.optimisers["model"] = Adam(
             model.parameters(), settings.learning_rate, settings.max_gradient_norm, eps=1e-5
         )
@@ -104,26 +109,25 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         self.means = Means()  # what the next `update` logs
         self._extras: dict[str, Array] = {}  # from `act`, for the `observe` that follows
         self._latest: _Look | None = None
+        self._is_between_rollouts = True
         self._no_memory = self.tensor(np.zeros(0, np.float32))
 
     @classmethod
     def build_model(cls, settings: PpoSettings, spec: EnvSpec) -> PpoModel:
         return PpoModel(settings, spec)
 
+    @staticmethod
+    def one_for_each_group(settings: PpoSettings) -> bool:
+        return not settings.groups_share_weights
+
     @property
     def progress(self) -> float:
-        return self.steps / self.context.steps
+        return self.steps * self.context.ranks.count / self.context.steps
 
     @torch.no_grad()
     def act(self, observation: Observation) -> Array:
         _, inputs, output, value, next_memory = self._look_at(observation)
-        if self.model.discrete:
-            log_probabilities = masked_log_probabilities(output, inputs.mask)
-            noise = self.rng.gumbel(size=log_probabilities.shape).astype(np.float32)
-            draw = (log_probabilities + self.tensor(noise)).argmax(dim=1)
-        else:
-            noise = self.rng.standard_normal(output.shape, np.float32)
-            draw = output + self.model.log_std.exp() * self.tensor(noise)
+        draw = self.model.drawn(output, inputs.mask, self.rng)
         extras = {
             "draw": draw,
             "log_probability": self.likelihood(inputs, output, draw)[0],
@@ -144,6 +148,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         self.buffer.add(attrs.evolve(transition, extras=self._extras | {"next_value": next_value}))
         self.model.observe_scales(before)
         self.steps += int(before.running.sum())
+        self._is_between_rollouts = False
         if self.memory is not None:
             self.memory = self.memory * after.running[after.copy, None]
         if self.entropy:
@@ -162,7 +167,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         """The log-probabilities of the actions drawn, and the entropies, each [rows]."""
         model = self.model
         if model.discrete:
-            return categorical(masked_log_probabilities(output, inputs.mask), draw)
+            return categorical(model.legal_scores(output, inputs.mask).log_softmax(dim=-1), draw)
         real = model.real_dimensions.repeat(len(output) // model.team, 1)
         log_density, entropy = gaussian(output, model.log_std, draw)
         entropy = entropy * self.entropy.weights if self.entropy else entropy
@@ -172,20 +177,22 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         settings, model, earlier = self.settings, self.model, self.updates
         if len(self.buffer) < settings.rollout_steps:
             return self.means.take()
-        self.set_rates(settings.final_rate_share, self.progress)
-        batches, scaled = max(len(self.buffer) // settings.batch_size, 1), bool(model.scaled)
+        ranks = self.context.ranks
+        size, steps = np.min(ranks.gather((len(self.buffer), self.steps)), axis=0).tolist()
+        progress = steps * ranks.count / self.context.steps  # which all ranks must agree on
+        self.set_rates(settings.final_rate_share, progress)
+        batches, scaled = max(size // settings.batch_size, 1), bool(model.scaled)
         with self.training():
             # The first rollout only sets the scales, which are about to change what the model sees.
             for index in range(batches * (settings.epochs if scaled else 1)):
                 batch = self._sample()
                 if index < batches and settings.normalise_values:
                     self._observe_returns(batch)
-                if scaled and batch.observation.acting.any():
-                    self.optimisers["model"].minimise(self._losses(batch))
-                    self.updates += 1
-        model.returns.commit()
-        model.commit_scales()
-        self._latest = None
+                if scaled:
+                    self.learn(batch)
+        model.returns.commit(ranks=ranks)
+        model.commit_scales(ranks=ranks)
+        self._latest, self._is_between_rollouts = None, True
         if self.after_update and self.updates > earlier:
             optimiser = self.optimisers["model"]
             update = Update(
@@ -195,11 +202,27 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
                 ],
                 count=self.updates,
                 previous=earlier,
-                progress=self.progress,
+                progress=progress,
                 entropy_weights=self.entropy.weights if self.entropy else None,
             )
             self.means.add(self.after_update.after_update(update))
         return self.means.take()
+
+    def can_save(self) -> bool:
+        """Several ranks meet only between rollouts, so that none waits for another at each step."""
+        return self._is_between_rollouts or self.context.ranks.count == 1
+
+    def learn(self, batch: Rollouts) -> None:
+        """One step on the mean loss over all the agents that acted, on all ranks."""
+        ranks, acting = self.context.ranks, self.tensor(batch.observation.acting)
+        if not (count := int(ranks.sum(int(batch.observation.acting.sum()))[0])):
+            return
+        advantage = self.scaled_advantage(
+            self.tensor(batch.advantage), self.tensor(batch.extras["value"])
+        )
+        advantage = advantage.masked_scatter(acting, losses.standardised(advantage[acting], ranks))
+        self.optimisers["model"].minimise(self._losses(batch, advantage, count), ranks)
+        self.updates += 1
 
     def _sample(self) -> Rollouts:
         buffer: Any = self.buffer
@@ -209,12 +232,10 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         )
         return batch
 
-    def _losses(self, batch: Rollouts) -> Iterator[Tensor]:
-        """Chunk by chunk. Their sum is the loss, averaged over all the agents that acted."""
+    def _losses(self, batch: Rollouts, advantage: Tensor, total: int) -> Iterator[Tensor]:
+        """Chunk by chunk, each weighted by its share of the `total` of rows that acted."""
         settings, tensor, table = self.settings, self.tensor, batch.observation
         acting, old_value = tensor(table.acting), tensor(batch.extras["value"])
-        advantage = self.scaled_advantage(tensor(batch.advantage), old_value)
-        advantage = advantage.masked_scatter(acting, losses.standardised(advantage[acting]))
         memory = self._no_memory if self.memory is None else tensor(batch.extras["memory"])
         for chunk, rows in chunks(table) if self.memory is None else [(table, slice(None))]:
             if not (count := int(chunk.acting.sum())):
@@ -234,7 +255,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
             measured = torch.stack([policy_loss, value_loss, entropy, kl]).tolist()
             self.means.add(dict(zip(_MEASURES, measured, strict=True)))
             loss = policy_loss + settings.value_weight * value_loss
-            yield (loss - settings.entropy_weight * entropy) * (count / acting.sum())
+            yield (loss - settings.entropy_weight * entropy) * (count / total)
 
     def policy_loss(self, log_ratio: Tensor, advantage: Tensor) -> Tensor:
         """From log(π / π_old) and the standardised advantages, both [rows]."""
@@ -295,7 +316,9 @@ class Mappo(Ppo):
     """PPO whose critic sees the whole team, and whose advantages are by default the team's."""
 
     Settings: ClassVar[type] = MappoSettings
-    needs = Needs(team="fixed", fixed_sizes=True, images=True, batches="rollouts")
+    needs = Needs(
+        team="fixed", fixed_sizes=True, images=True, action_parts=True, batches="rollouts"
+    )
     defaults: ClassVar[dict[str, Any]] = {
         "steps": 200_000,
         "copies": 32,

@@ -1,7 +1,7 @@
 from .config import QmixSettings, ValueSettings
+from .network_inputs import features_of, state_of, state_size
 from .networks import Mixer
 from .qmix import Iql, Qmix, Vdn
-from .tables import features_of, state_of, state_size
 
 __all__ = [
     "Iql",

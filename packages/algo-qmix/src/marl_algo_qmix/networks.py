@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from marl_algo_common import Inputs, InputSpec, Model, Network, masked, mlp
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
-from marl_algo_qmix.tables import Unrolling, features_of, legal_of, state_of
+from marl_algo_qmix.network_inputs import Unrolling, features_of, legal_of, state_of
 from marl_core import EnvSpec, Observation
 
 Mix = Callable[[Tensor], Tensor]

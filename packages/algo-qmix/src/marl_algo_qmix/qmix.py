@@ -23,10 +23,10 @@ from marl_algo_common import (
 )
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
+from marl_algo_qmix.network_inputs import legal_of, state_of, state_size, unrolling
 from marl_algo_qmix.networks import Mix, Mixer, Monotonic, Sum, ValueModel
 from marl_algo_qmix.rewards import TeamReward
 from marl_algo_qmix.schedule import EpisodeSchedule
-from marl_algo_qmix.tables import legal_of, state_of, state_size, unrolling
 from marl_core import (
     Array,
     Buffer,
@@ -85,6 +85,10 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
     @staticmethod
     def make_mixer(settings: Any, spec: EnvSpec) -> Mixer:
         return Mixer()
+
+    @staticmethod
+    def one_for_each_group(settings: Any) -> bool:
+        return True
 
     @classmethod
     def build_model(cls, settings: ValueSettings, spec: EnvSpec) -> ValueModel:

@@ -1,7 +1,9 @@
 """The actor and the twin critics. Both see actions in [−1, 1]."""
 
 import math
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,3 +31,8 @@ class SacModel(Model):
 
     def forward(self, inputs: Inputs) -> Tensor:
         return self.distribution(inputs)[0].tanh()
+
+    def draw(self, inputs: Inputs, memory: Any, rng: np.random.Generator) -> tuple[Tensor, Any]:
+        mean, log_std = self.distribution(inputs)
+        noise = self.tensor(rng.standard_normal(mean.shape, np.float32))
+        return torch.addcmul(mean, log_std.exp(), noise).tanh(), memory

@@ -78,8 +78,7 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
         return SacModel(settings, spec)
 
     def explore(self, observation: Observation) -> Array:
-        mean, log_std = self.model.distribution(self.model.inputs(observation))
-        action = torch.addcmul(mean, log_std.exp(), self._noise(mean)).tanh()
+        action, _ = self.model.draw(self.model.inputs(observation), None, self.rng)
         return self.scale.to_env(action.cpu().numpy())
 
     def learn(self, batch: Transitions) -> Stats:

@@ -26,7 +26,7 @@ from .contracts.tables import as_transition, check_actions, random_actions, team
 from .contracts.wrapper import Wrapper
 from .plugins.choice import Choice, chosen
 from .plugins.component import Component, Kind
-from .plugins.hooks import Chart, Outdated, hookimpl
+from .plugins.hooks import Chart, Outdated, RunSettings, hookimpl
 from .plugins.registry import list_components
 from .plugins.settings import NoSettings, setting
 from .runtime.agent import Agent, load_agent
@@ -69,6 +69,7 @@ __all__ = [
     "Rollouts",
     "RunConfig",
     "RunResult",
+    "RunSettings",
     "State",
     "Stats",
     "Step",

@@ -6,78 +6,90 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
+import gymnasium
 import numpy as np
 import psutil
-from attrs import evolve, frozen
-from attrs.validators import ge
+from attrs import evolve
 
-from marl_core import (
-    Array,
-    Observation,
-    State,
-    Step,
-    UsageError,
-    check_actions,
-    require_memory,
-    setting,
-)
+from marl_core import Array, Observation, State, Step, UsageError, check_actions, require_memory
+from marl_env_gym.actions import MaskOfCombinationsError
+from marl_env_gym.config import GymSettings, TaskSettings
 from marl_env_gym.display import without_missing_devices
 from marl_env_gym.drawing import Painter
 from marl_env_gym.players import Player, SinglePlayer
-from marl_env_gym.probe import SUCCESS_METRICS, probe
-from marl_env_gym.simulator import Simulator, table_of
-from marl_env_gym.tasks import find_parallel, find_task, make_task
+from marl_env_gym.probe import SUCCESS_METRICS, Traits, probe, require_info_keys
+from marl_env_gym.scores import chosen_spec, say_once
+from marl_env_gym.simulator import Simulator, info_metrics, table_of
+from marl_env_gym.tasks import find_parallel, find_task, is_registry_id, make_task
 from marl_env_gym.teams import TeamPlayer, TupleTeam, is_team
+from marl_env_gym.wrapping import wrapped
 
 log = logging.getLogger(__name__)
 
 _MEASURED_COPIES = 64
 
 
-@frozen(kw_only=True)
-class TaskSettings:
-    kwargs: dict[str, Any] = setting({}, "Keyword arguments of the task, as env.kwargs.NAME.")
-    rebuild: bool = setting(
-        False, "Make a new simulator for each episode, even if none seems needed."
-    )
-
-
-@frozen(kw_only=True)
-class GymSettings(TaskSettings):
-    max_episode_steps: int | None = setting(
-        None, "Time limit in steps, which replaces the task's own.", ge(1)
-    )
-
-
-class _Adapter:
+class Adapter:
     def __init__(
         self,
         name: str,
-        make: Callable[[dict[str, Any]], Player],
+        make: Callable[[dict[str, Any]], Any],
         settings: TaskSettings,
         copies: int,
     ) -> None:
-        plain = partial(make, settings.kwargs)
+        """`make` takes keyword arguments, and gives a Gymnasium or parallel PettingZoo task."""
+        self._name, self._settings, self._make_task = name, settings, make
+        self._reads_masks, self._apart = True, not settings.flatten
+        plain, traits = partial(self._player, settings.kwargs), self._probe()
+        if not traits.repeats:
+            _warn_unrepeatable(name)
+        if traits.left_out:
+            say_once(
+                f"Text is left out of the observations of '{name}': {', '.join(traits.left_out)}."
+            )
+        simulator = partial(
+            Simulator, private=traits.draws_globally, metrics=settings.metrics or ()
+        )
+        if settings.metrics:
+            require_info_keys(simulator(plain), traits.spec, settings.metrics)
+        self.spec = self._table_spec = chosen_spec(name, traits, settings)
+        self.frame_rate, self._repeats = traits.frame_rate, traits.repeats
+        rebuild = settings.rebuild or traits.remembers
+        self._simulators = _built(partial(simulator, plain, rebuild=rebuild), copies)
+        rendering = partial(self._player, settings.kwargs | {"render_mode": "rgb_array"})
+        self._painter = Painter(partial(simulator, rendering, rebuild=True))
+        self._observation: Observation | None = None
+
+    def _player(self, kwargs: dict[str, Any]) -> Player:
+        settings, apart = self._settings, self._apart
+        task = wrapped(self._make_task(kwargs), settings.wrappers)
+        if not isinstance(task, gymnasium.Env):
+            return TeamPlayer(task, settings, apart=apart)
+        if not is_team(task):
+            return SinglePlayer(task, settings, reads_masks=self._reads_masks, apart=apart)
+        team = TupleTeam(task)
+        if (getattr(settings, "max_episode_steps", None) or 0) > (team.horizon or np.inf):
+            raise UsageError(
+                f"'{self._name}' ends by itself after {team.horizon} steps. A limit here can "
+                "only shorten that; register a task with a longer limit of its own."
+            )
+        return TeamPlayer(team, settings, team.horizon, apart=apart)
+
+    def _probe(self) -> Traits:
+        kwargs = self._settings.kwargs
         try:
-            traits = probe(plain)
+            return probe(partial(self._player, kwargs))
+        except MaskOfCombinationsError:
+            self._apart = False
+            return self._probe()
         except UsageError:
             raise
         except Exception as error:
-            if not settings.kwargs:
+            if not kwargs:
                 raise  # the task's own fault, so its author needs the traceback
             raise UsageError(
-                f"'{name}' fails with env.kwargs {settings.kwargs}. {type(error).__name__}: {error}"
+                f"'{self._name}' fails with env.kwargs {kwargs}. {type(error).__name__}: {error}"
             ) from error
-        if not traits.repeats:
-            _warn_unrepeatable(name)
-        self.spec = self._table_spec = traits.spec
-        self.frame_rate, self._repeats = traits.frame_rate, traits.repeats
-        simulator = partial(Simulator, private=traits.draws_globally)
-        rebuild = settings.rebuild or traits.remembers
-        self._simulators = _built(partial(simulator, plain, rebuild=rebuild), copies)
-        rendering = partial(make, settings.kwargs | {"render_mode": "rgb_array"})
-        self._painter = Painter(partial(simulator, rendering, rebuild=True))
-        self._observation: Observation | None = None
 
     def reset(self, seeds: Mapping[int, int]) -> Observation:
         for copy, seed in seeds.items():
@@ -101,15 +113,19 @@ class _Adapter:
                 view.truncated,
             )
         success = np.array([simulator.success() for simulator in self._simulators])
-        if self.spec.metrics:  # the task is known to say, so its silence is a failure
+        if "success" in self.spec.metrics:  # the task is known to say, so its silence is a failure
             success = np.nan_to_num(success)
+        metrics = dict(zip(SUCCESS_METRICS, success.T, strict=True))
+        if keys := self._settings.metrics:
+            values = np.array([simulator.metrics() for simulator in self._simulators])
+            metrics |= zip(info_metrics(keys), values.T, strict=True)
         return Step(
             observation=self._observe(),
             parent=np.arange(len(actions)),
             reward=reward.ravel(),
             terminated=terminated,
             truncated=truncated,
-            metrics=dict(zip(SUCCESS_METRICS, success.T, strict=True)),
+            metrics=metrics,
         )
 
     @property
@@ -137,24 +153,11 @@ class _Adapter:
         return self._observation
 
 
-class GymEnv(_Adapter):
+class GymEnv(Adapter):
     Settings = GymSettings
 
     def __init__(self, settings: GymSettings, copies: int, task: str) -> None:
-        registered, self._reads_masks = find_task(task), True
-
-        def make(kwargs: dict[str, Any]) -> Player:
-            made = make_task(registered, settings.max_episode_steps, kwargs)
-            if not is_team(made):
-                return SinglePlayer(made, reads_masks=self._reads_masks)
-            team = TupleTeam(made)
-            if (settings.max_episode_steps or 0) > (team.horizon or np.inf):
-                raise UsageError(
-                    f"'{task}' ends by itself after {team.horizon} steps. A limit here can "
-                    "only shorten that; register a task with a longer limit of its own."
-                )
-            return TeamPlayer(team, team.horizon)
-
+        make = partial(make_task, find_task(task), settings.max_episode_steps)
         super().__init__(f"gym:{task}", make, settings, copies)
 
     def state(self) -> State:
@@ -178,20 +181,20 @@ class GymEnv(_Adapter):
         return ":" in task
 
 
-class PettingZooEnv(_Adapter):
+class PettingZooEnv(Adapter):
     Settings = TaskSettings
 
     def __init__(self, settings: TaskSettings, copies: int, task: str) -> None:
         with without_missing_devices():
             parallel = find_parallel(task)
-        super().__init__(
-            f"pettingzoo:{task}", lambda kwargs: TeamPlayer(parallel(**kwargs)), settings, copies
-        )
+        super().__init__(f"pettingzoo:{task}", lambda kwargs: parallel(**kwargs), settings, copies)
 
     @staticmethod
     def imports_module(task: str) -> bool:
-        """The Farama Foundation's own tasks are no user's modules."""
-        return not re.fullmatch(r"(mpe2|pettingzoo\.[a-z]+)\.[a-z_]+_v\d+", task)
+        """The Farama Foundation's own tasks are no user's modules, and an ID alone imports none."""
+        return not (
+            re.fullmatch(r"(mpe2|pettingzoo\.[a-z]+)\.[a-z_]+_v\d+", task) or is_registry_id(task)
+        )
 
 
 def _built(make: Callable[[], Simulator], copies: int) -> list[Simulator]:

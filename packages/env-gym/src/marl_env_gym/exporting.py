@@ -19,7 +19,7 @@ from marl_core import (
     check_actions,
     make_env,
 )
-from marl_core.toolkit import Flattened
+from marl_core.toolkit import simplified
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,7 @@ OnIllegal = Literal["replace", "raise"]
 
 def fixed_team(env: str | type, settings: Mapping[str, Any] | None) -> tuple[Env, dict[str, Any]]:
     """One copy, and the metadata that both libraries want."""
-    built: Env = make_env(env, 1, settings)
-    built = Flattened(built) if built.spec.images else built
+    built = simplified(make_env(env, 1, settings))
     if built.spec.team is None or built.spec.edge_features is not None:
         raise UsageError(
             "Only a fixed team without edges fits Gymnasium's and PettingZoo's spaces."
@@ -67,7 +66,7 @@ class Referee:
             masked = ~(table.mask & (np.arange(table.mask.shape[1]) == actions[:, None])).any(
                 axis=1
             )
-            inside = (actions >= 0) & (actions < space.n)
+            inside = (actions >= 0) & (actions < sum(self._spec.choice_counts))
             played = np.where(masked & inside, table.mask.argmax(axis=1), actions)
         changed = (played != actions).reshape(len(actions), -1).any(axis=1) & table.acting
         if changed.any() and not self._warned:

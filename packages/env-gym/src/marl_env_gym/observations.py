@@ -1,40 +1,78 @@
 """A task's observations as features and images, with the names and shapes that they had."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from attrs import evolve
 from gymnasium import spaces
 
 from marl_core import Array, Part, UsageError
-from marl_core.toolkit import split_observation
+from marl_core.toolkit import split_observation, suggestion
+from marl_env_gym.nesting import Keys, at_path, leaves
 
 _LEAST_SIDE = 3  # of an image
 _LONE = "observation"  # the name of an observation that has no parts
 
 
 class ObservationReader:
-    """Dicts and tuples are joined in their own order, and discrete parts become one-hot."""
+    """Dicts and tuples are joined in their own order, and discrete parts become one-hot.
 
-    def __init__(self, space: spaces.Space[Any], *, keep_parts: bool = True) -> None:
-        if not _is_flattenable(space):
+    With `flatten`, so are images and text. `keys` picks parts, by their names or their parents'.
+    """
+
+    def __init__(
+        self, space: spaces.Space[Any], keys: Sequence[str] | None = None, *, flatten: bool = False
+    ) -> None:
+        self._space, found = (
+            space,
+            {"/".join(map(str, leaf[0])) or _LONE: leaf for leaf in leaves(space)},
+        )
+        for key in keys or ():
+            if not any(_is_under(name, key) for name in found):
+                raise UsageError(f"The observation has no key '{key}'. {suggestion(key, found)}")
+        kept = {
+            k: v for k, v in found.items() if not keys or any(_is_under(k, key) for key in keys)
+        }
+        self.text = [
+            k
+            for k, (_, own) in kept.items()
+            if _is_text(own) and not (flatten and _is_flattenable(own))
+        ]
+        self._kept = [leaf for name, leaf in kept.items() if name not in self.text]
+        self._is_whole = len(self._kept) == len(found)
+        if not (self._kept and all(_is_flattenable(own) for _, own in self._kept)):
             raise UsageError(
-                f"Observations in {space} have no fixed size. Wrap the task so they do."
+                f"Observations in {space} have no fixed size, or hold only text. Wrap the task so "
+                "that they are numbers, or pick such parts with env.keys."
             )
-        self.space, found = space, dict(_parts(space, ())) if keep_parts else {}
+        parts = {name: _part(*leaf) for name, leaf in kept.items() if name not in self.text}
         is_plain = isinstance(space, spaces.Box) and len(space.shape) == 1
-        parts = {name: part for name, part in found.items() if part}
-        self.parts = {} if is_plain or len(parts) < len(found) else parts
+        described = {name: part for name, part in parts.items() if part}
+        self.parts = {} if flatten or is_plain or len(described) < len(parts) else described
         pixels = sum(part.size for part in self.parts.values() if part.image)
-        self.size, self._has_images = spaces.flatdim(space) - pixels, pixels > 0
+        self.size = sum(spaces.flatdim(own) for _, own in self._kept) - pixels
+        self._has_images = pixels > 0
 
     def read(self, observation: Any) -> tuple[Array, dict[str, Array]]:
         """Its features, [size] float32, and its images."""
         if self._has_images:
             return split_observation(self.parts, observation)
         with np.errstate(over="ignore"):  # the infinity is reported by the loop, with its origin
-            return np.array(spaces.flatten(self.space, observation), np.float32), {}
+            if self._is_whole:
+                return np.array(spaces.flatten(self._space, observation), np.float32), {}
+            flats: list[Any] = [
+                spaces.flatten(own, at_path(observation, path)) for path, own in self._kept
+            ]
+            return np.concatenate(flats, dtype=np.float32), {}
+
+
+def _is_under(name: str, key: str) -> bool:
+    return f"{name}/".startswith(f"{key}/")
+
+
+def _is_text(space: spaces.Space[Any]) -> bool:
+    """MiniGrid's mission has a space of its own."""
+    return isinstance(space, spaces.Text) or (space.dtype is not None and space.dtype.kind == "U")
 
 
 def feature_space(size: int) -> spaces.Box:
@@ -42,37 +80,21 @@ def feature_space(size: int) -> spaces.Box:
     return spaces.Box(-np.inf, np.inf, (size,), np.float32)
 
 
-def unflattened(parts: Mapping[str, Part], flat: Array) -> tuple[Array, dict[str, Array]]:
-    """Features and images, from [agents, all of them end to end]."""
-    columns = np.split(flat, np.cumsum([part.size for part in parts.values()])[:-1], axis=1)
-    named = dict(zip(parts, columns, strict=True))
-    images = {
-        k: named.pop(k).reshape(-1, *p.shape).astype(p.dtype) for k, p in parts.items() if p.image
-    }
-    return np.concatenate([flat[:, :0], *named.values()], axis=1), images
-
-
-def _parts(
-    space: spaces.Space[Any], path: tuple[str | int, ...]
-) -> Iterator[tuple[str, Part | None]]:
-    """None stands for a kind of space that can only be flattened."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _parts(inner, (*path, key))
-        return
-    name, part = "/".join(map(str, path)) or _LONE, None
+def _part(path: Keys, space: spaces.Space[Any]) -> Part | None:
+    """None for a kind of space that can only be flattened."""
     shape, dtype = tuple(map(int, space.shape or ())), np.dtype(space.dtype).name
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
         choices, starts = (tuple(np.ravel(x).tolist()) for x in (counts, space.start))
-        part = Part(shape=shape, dtype=dtype, choices=choices, starts=starts, path=path)
-    elif isinstance(space, spaces.Box | spaces.MultiBinary):
-        part = Part(shape=shape, dtype=dtype, path=path)
-        if _is_image(shape, dtype):
-            high = float(np.max(getattr(space, "high", 1)))
-            dtype = "float32" if dtype == "float64" else dtype
-            part = evolve(part, image=True, dtype=dtype, high=high if 0 < high < 2**16 else 1.0)
-    yield name, part
+        return Part(shape=shape, dtype=dtype, choices=choices, starts=starts, path=path)
+    if not isinstance(space, spaces.Box | spaces.MultiBinary):
+        return None
+    if not _is_image(shape, dtype):
+        return Part(shape=shape, dtype=dtype, path=path)
+    high, dtype = float(np.max(getattr(space, "high", 1))), dtype.replace("float64", "float32")
+    return Part(
+        shape=shape, dtype=dtype, image=True, high=high if 0 < high < 2**16 else 1.0, path=path
+    )
 
 
 def _is_image(shape: tuple[int, ...], dtype: str) -> bool:

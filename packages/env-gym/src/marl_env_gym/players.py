@@ -8,9 +8,10 @@ import gymnasium
 import numpy as np
 
 from marl_core import Array, EnvSpec
+from marl_env_gym.actions import action_map, flat_action_space
+from marl_env_gym.config import TaskSettings
 from marl_env_gym.observations import ObservationReader, feature_space
 from marl_env_gym.reports import checked_mask, split_mask, success_in
-from marl_env_gym.spaces import action_map, flat_action_space
 
 _MASK_METHOD = "action_masks"  # as Stable-Baselines3's MaskablePPO calls it
 
@@ -27,6 +28,7 @@ class View(NamedTuple):
     mask: Array | None = None  # [agents, actions]
     state: Array | None = None
     success: Array | None = None  # [agents] after a step: 1, 0, or NaN if the task doesn't say
+    infos: tuple[Any, ...] = ()  # what the task said beside the observations
 
     def all_seen(self) -> Array:
         """The features and the pixels, as one vector."""
@@ -35,6 +37,7 @@ class View(NamedTuple):
 
 class Player(Protocol):
     task: Any
+    left_out: list[str]  # the observation's parts that are text
     spec: EnvSpec  # without what only a `View` shows: masks, the state and success
 
     def reset(self, seed: int) -> View: ...
@@ -45,18 +48,26 @@ class Player(Protocol):
 class SinglePlayer:
     """A mask that is a declared part of the observation is among the features too."""
 
-    def __init__(self, task: gymnasium.Env[Any, Any], *, reads_masks: bool) -> None:
+    def __init__(
+        self,
+        task: gymnasium.Env[Any, Any],
+        settings: TaskSettings,
+        *,
+        reads_masks: bool,
+        apart: bool,
+    ) -> None:
         self.task, self._space = task, task.observation_space
-        self._reader = ObservationReader(self._space)
-        action, self._to_task = flat_action_space(task.action_space)
+        self._reader = ObservationReader(self._space, settings.keys, flatten=bool(settings.flatten))
+        self.left_out = self._reader.text
+        action, self._to_task = flat_action_space(task.action_space, apart=apart)
         self.spec = EnvSpec(
             observation=feature_space(self._reader.size),
             parts=self._reader.parts,
             action=action,
             horizon=task.spec.max_episode_steps if task.spec else None,
-            action_map=action_map([task.action_space], action),
+            action_map=action_map([task.action_space], action, nested=not settings.flatten),
         )
-        self.reads_masks = reads_masks and isinstance(action, gymnasium.spaces.Discrete)
+        self.reads_masks = reads_masks and bool(self.spec.choice_counts)
         self._has_mask_method = False
 
     def reset(self, seed: int) -> View:
@@ -85,6 +96,7 @@ class SinglePlayer:
             if self.reads_masks and not terminated
             else None,
             success=np.array([success_in(info)]),
+            infos=(info,),
         )
 
     def _legal(self, mask: Any, ended: bool) -> Array | None:
@@ -93,4 +105,10 @@ class SinglePlayer:
             mask = method() if callable(method) else method
         if mask is None:
             return None
-        return checked_mask(self.task.action_space, mask, "the agent", ended=ended)[None]
+        return checked_mask(
+            self.task.action_space,
+            mask,
+            "the agent",
+            ended=ended,
+            apart=bool(self.spec.action.shape),
+        )[None]

@@ -1,8 +1,9 @@
 """Registration."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 
-from marl_core import Component, hookimpl
+from marl_core import Component, Outdated, hookimpl
 
 
 @hookimpl
@@ -23,3 +24,18 @@ def marl_components() -> list[Component]:
             examples=("pettingzoo:mpe2.simple_speaker_listener_v4",) if find_spec("mpe2") else (),
         ),
     ]
+
+
+@hookimpl
+def marl_env_class(make: Callable[..., object]) -> type | None:
+    from marl_env_gym.made import env_class_for
+
+    return env_class_for(make)
+
+
+@hookimpl
+def marl_upgrade(outdated: Outdated) -> None:
+    """Before format 3, observations and choices were always flattened, and a team was one group."""
+    if outdated.kind == "env" and outdated.table["name"].startswith(("gym:", "pettingzoo:")):
+        outdated.table.setdefault("flatten", True)
+        outdated.table.setdefault("grouping", "one")

@@ -1,15 +1,17 @@
 """Learning what a task doesn't declare, by playing a few episodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from attrs import evolve, frozen
 
-from marl_core import Array, EnvSpec, random_actions
+from marl_core import Array, EnvSpec, UsageError, random_actions
+from marl_core.toolkit import suggestion
 from marl_env_gym.players import Player
 from marl_env_gym.private_random import PrivateStates, global_states, same_states
 from marl_env_gym.simulator import Simulator, table_of
 
+_MOST_EPISODES, _MOST_STEPS = 5, 2_000  # in which `info` must give a metric
 SUCCESS_METRICS = ("success", "final_success")
 _LONG, _SHORT = 250, 20  # the most steps of an episode that is compared, and of one in between
 _UNUSED_SEED = 2
@@ -22,6 +24,8 @@ class Traits:
     remembers: bool  # an episode depends on those before it
     repeats: bool  # a new simulator gives the same episode for the same seed
     frame_rate: float
+    cancels: bool  # its agents are paid, but their rewards always add up to zero
+    left_out: list[str]
 
 
 def probe(make: Callable[[], Player]) -> Traits:
@@ -49,12 +53,14 @@ def _play(make: Callable[[], Player], private: bool) -> Traits:
         _first_spec(Simulator(make, private=private)),
         Simulator(make, private=private),
     )
-    task, first = simulator.player.task, _episode(simulator, spec, seed=0)
+    rewards: list[Array] = []
+    task, first = simulator.player.task, _episode(simulator, spec, seed=0, rewards=rewards)
     if np.isnan(simulator.success()[0]):  # it may still say, in a longer episode or a better one
         spec = evolve(spec, optional_metrics=SUCCESS_METRICS)
     else:
         spec = evolve(spec, metrics=SUCCESS_METRICS, score="success")
-    _episode(simulator, spec, seed=1, steps=_SHORT)
+    _episode(simulator, spec, seed=1, steps=_SHORT, rewards=rewards)
+    paid = np.array(rewards)
     repeats_when_used = _episode(simulator, spec, seed=0) == first
     task.close()
     repeats = repeats_when_used
@@ -74,15 +80,48 @@ def _play(make: Callable[[], Player], private: bool) -> Traits:
         remembers=repeats and not repeats_when_used,
         repeats=repeats,
         frame_rate=rate or 30.0,
+        cancels=bool(paid.any() and np.allclose(paid.sum(axis=1), 0, atol=1e-9 * abs(paid).max())),
+        left_out=simulator.player.left_out,
     )
 
 
-def _episode(simulator: Simulator, spec: EnvSpec, seed: int, steps: int = _LONG) -> bytes:
-    """All that the start of a random episode shows."""
+def _episode(
+    simulator: Simulator,
+    spec: EnvSpec,
+    seed: int,
+    steps: int = _LONG,
+    rewards: list[Array] | None = None,
+) -> bytes:
+    """All that the start of a random episode shows. Its rewards are also added to `rewards`."""
     simulator.reset(seed)
     rng = np.random.default_rng(seed)
     seen: list[Array] = [simulator.view.all_seen()]
     while simulator.running and len(simulator.actions) < steps:
         view = simulator.step(random_actions(spec, table_of(spec, [simulator]), rng))
+        if rewards is not None:
+            rewards.append(view.reward)
         seen += [view.reward, np.array([view.terminated, view.truncated]), view.all_seen()]
     return np.concatenate(seen).tobytes()
+
+
+def require_info_keys(simulator: Simulator, spec: EnvSpec, keys: Sequence[str]) -> None:
+    """Random play goes on until `info` has given them all, which may take an episode's end."""
+    rng, seen, episodes, steps = np.random.default_rng(0), set[str](), 0, 0
+    while (
+        episodes < _MOST_EPISODES
+        and steps < (spec.horizon or 0) + _MOST_STEPS
+        and not seen >= set(keys)
+    ):
+        if not simulator.running:
+            simulator.reset(episodes)
+        view = simulator.step(random_actions(spec, table_of(spec, [simulator]), rng))
+        seen |= {str(key) for info in view.infos if isinstance(info, Mapping) for key in info}
+        episodes, steps = episodes + (not simulator.running), steps + 1
+    simulator.player.task.close()
+    for key in keys:
+        if key not in seen:
+            raise UsageError(
+                f"The task's `info` never gave '{key}' in {steps:,} steps of random play. "
+                f"{suggestion(key, seen - set(spec.agent_names))} "
+                "If it is rare, also give it as an episode ends."
+            )

@@ -1,13 +1,13 @@
 """What a task tells an agent beside its observation: its legal actions, and its success."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from marl_core import Array, UsageError
-from marl_env_gym.spaces import flat_mask
+from marl_env_gym.actions import flat_mask
 
 MASK = "action_mask"
 _SUCCESS_KEYS = ("success", "is_success")
@@ -24,9 +24,11 @@ def split_mask(space: spaces.Space[Any], observation: Any, info: Any) -> tuple[A
     return observation, observation[MASK]
 
 
-def checked_mask(space: spaces.Space[Any], mask: Any, agent: str, *, ended: bool) -> Array:
+def checked_mask(
+    space: spaces.Space[Any], mask: Any, agent: str, *, ended: bool, apart: bool = False
+) -> Array:
     """[choices] bool. `agent` names its owner in errors."""
-    legal = flat_mask(space, mask)
+    legal = flat_mask(space, mask, apart=apart)
     if legal is None:
         raise UsageError(
             f"The action mask of {agent} must have one flag for each choice in {space}."
@@ -46,3 +48,21 @@ def success_in(*infos: Any) -> float:
             if isinstance(info, Mapping) and info.get(key) is not None:
                 return float(np.all(info[key]))
     return np.nan
+
+
+def values_in(keys: Sequence[str], *infos: Any) -> Array:
+    """[keys]: each one's mean over the `infos` that have it, and NaN if none does."""
+    values = np.full(len(keys), np.nan)
+    for place, key in enumerate(keys):
+        found = [
+            info[key] for info in infos if isinstance(info, Mapping) and info.get(key) is not None
+        ]
+        try:
+            values[place] = (
+                np.mean([np.asarray(x, float).item() for x in found]) if found else np.nan
+            )
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"info['{key}'] is {found[0]!r:.60}, and a metric is one number."
+            ) from error
+    return values

@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from marl_core import Array, EnvSpec, Observation, State, UsageError, team_table
 from marl_env_gym.display import without_missing_devices
-from marl_env_gym.observations import unflattened
 from marl_env_gym.players import Player, View
 from marl_env_gym.private_random import PrivateStates
+from marl_env_gym.reports import values_in
 
 
 class Simulator:
@@ -20,7 +19,12 @@ class Simulator:
     """
 
     def __init__(
-        self, make: Callable[[], Player], *, rebuild: bool = False, private: bool = False
+        self,
+        make: Callable[[], Player],
+        *,
+        rebuild: bool = False,
+        private: bool = False,
+        metrics: Sequence[str] = (),
     ) -> None:
         self._make, self._rebuild = make, rebuild
         self._private = PrivateStates() if private else None
@@ -30,7 +34,8 @@ class Simulator:
         self.view = View(np.empty(0, np.float32), np.empty(0, bool), np.empty(0))
         self.running = False
         self.lost = False  # its episode could not be restored, so the next step cuts it off
-        self._earned = 0.0
+        self._earned, self._metrics = 0.0, metrics
+        self._totals = np.zeros((3, len(metrics)))  # each metric's last value, sum and count
         # By agent, and NaN until the task says: success at any step, and at the agent's latest.
         self._ever: Array = np.full(self.player.spec.team or 1, np.nan)
         self._latest: Array = self._ever
@@ -49,7 +54,7 @@ class Simulator:
         with self._own_generators(seed):
             self.view = self.player.reset(seed)
         self.seed, self.actions, self._earned = seed, [], 0.0
-        self.running, self.lost = True, False
+        self.running, self.lost, self._totals = True, False, np.zeros_like(self._totals)
         self._ever = self._latest = np.full(len(self._ever), np.nan)
 
     def step(self, actions: Array) -> View:
@@ -63,10 +68,20 @@ class Simulator:
         self.view, self.running = view, not (view.terminated or view.truncated)
         self.actions.append(actions.copy())
         self._earned += float((view.reward * acted).sum())
+        if self._metrics:
+            values = values_in(self._metrics, *view.infos)
+            given = ~np.isnan(values)
+            self._totals[0, given] = values[given]
+            self._totals[1:] += np.where(given, values, 0), given
         if view.success is not None:
             self._ever = np.fmax(self._ever, view.success)
             self._latest = np.where(acted | (view.success >= 0), view.success, self._latest)
         return view
+
+    def metrics(self) -> Array:
+        """[metrics × 3], as `info_metrics` names them. An episode that never gave one has 0."""
+        last, total, count = self._totals
+        return np.column_stack([last, total, total / np.maximum(count, 1)]).ravel()
 
     def success(self) -> tuple[float, float]:
         """At any step, and at the last: shares of the agents that the task has judged, or NaN."""
@@ -93,18 +108,13 @@ class Simulator:
         if state["seed"] is None:
             return
         self.reset(state["seed"])
-        first, spec = self.view, self.player.spec
-        if "images" not in state:  # before format 3, they were among the features
-            both = (
-                unflattened(spec.parts, state["features"])
-                if spec.images
-                else (state["features"], {})
-            )
-            state = state | dict(zip(("features", "images"), both, strict=True))
+        first = self.view
         if repeats and not state.get("lost") and self._replays(state):
             return
         seen = state.get("view", {"mask": None})  # format 1 has only the features
-        self.view = first._replace(features=state["features"], images=state["images"], **seen)
+        self.view = first._replace(
+            features=state["features"], images=state.get("images", {}), **seen
+        )
         self.running = self.lost = state.get("running", True)
 
     def _replays(self, state: State) -> bool:
@@ -126,15 +136,22 @@ class Simulator:
 
     def _allows(self, actions: Array) -> bool:
         mask, active = self.view.mask, self.view.active
-        return mask is None or bool(mask[active, actions[active]].all())
+        if mask is None:
+            return True
+        counts = np.array(self.player.spec.choice_counts)
+        places = actions.reshape(len(active), -1)[active] + counts.cumsum() - counts
+        return bool(np.take_along_axis(mask[active], places, axis=1).all())
+
+
+def info_metrics(keys: Sequence[str]) -> tuple[str, ...]:
+    return tuple(f"{key}{kind}" for key in keys for kind in ("", "/sum", "/mean"))
 
 
 def table_of(spec: EnvSpec, simulators: Sequence[Simulator]) -> Observation:
     views = [simulator.view for simulator in simulators]
     mask = None
     if spec.masked:  # a view has none once no agent that gives one is left
-        assert isinstance(spec.action, Discrete)
-        every = np.ones((spec.team or 1, spec.action.n), bool)
+        every = np.ones((spec.team or 1, sum(spec.choice_counts)), bool)
         mask = np.array([every if view.mask is None else view.mask for view in views])
     elif any(view.mask is not None for view in views):
         raise UsageError("The task gives an action mask only later on. Give one from `reset`.")

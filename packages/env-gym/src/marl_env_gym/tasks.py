@@ -2,8 +2,11 @@
 
 import importlib
 import importlib.util
+import pkgutil
+import re
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, cast
 
 import gymnasium
@@ -16,6 +19,10 @@ PACKAGE = "marl-env-gym"
 _SUITES = {  # how IDs begin: the extra, the modules that it brings, the module that registers tasks
     "dm_control/": ("dm-control", ("dm_control", "shimmy"), "shimmy"),
     "metaworld/": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
+    "MiniGrid-": ("minigrid", ("minigrid",), "minigrid"),
+    "BabyAI-": ("minigrid", ("minigrid",), "minigrid"),
+    "MinAtar/": ("minatar", ("minatar",), "marl_env_gym.minatar_tasks"),
+    "ALE/": ("atari", ("ale_py", "cv2"), "ale_py"),
     "Foraging-": ("lbforaging", ("lbforaging",), "lbforaging"),
     "rware-": ("rware", ("rware",), "rware"),
     "metaworld-sparse/": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
@@ -31,9 +38,9 @@ def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
     module, _, task_id = task.rpartition(":")
     if module:
         import_own(module)
-    elif suite := next((s for start, s in _SUITES.items() if task_id.startswith(start)), None):
+    elif suite := _suite_of(task_id):
         extra, needed, registrar = suite
-        _require(task, extra, *needed)
+        _require(f"gym:{task}", extra, *needed)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="glfw")  # no display; only drawing needs one
             importlib.import_module(registrar)
@@ -46,10 +53,15 @@ def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
     spec = gymnasium.registry[task_id]
     for place, (extra, needed_module) in _SIMULATORS.items():
         if str(spec.entry_point).startswith(place):
-            _require(task, extra, needed_module)
+            _require(f"gym:{task}", extra, needed_module)
     if module and isinstance(spec.entry_point, str):  # its class may be in another own module
         import_own(spec.entry_point.partition(":")[0])
     return spec
+
+
+def _suite_of(task_id: str) -> tuple[str, tuple[str, ...], str] | None:
+    name = "ALE/" if task_id.endswith("NoFrameskip-v4") else task_id
+    return next((suite for start, suite in _SUITES.items() if name.startswith(start)), None)
 
 
 def make_task(
@@ -67,13 +79,19 @@ def make_task(
         ) from error
 
 
-def find_parallel(module: str) -> Callable[..., Any]:
-    """The `parallel_env` of a PettingZoo task's module."""
-    if module.startswith(("mpe2.", "pettingzoo.")) and not importlib.util.find_spec(
-        module.partition(".")[0]
-    ):
-        raise missing_extra(f"'pettingzoo:{module}'", PACKAGE, "pettingzoo")
-    found = import_own(module)
+def is_registry_id(name: str) -> bool:
+    return bool(re.fullmatch(r"(\w+/)?[\w-]+-v\d+|\w+/\w+", name))
+
+
+def find_parallel(name: str) -> Callable[..., Any]:
+    """What makes a PettingZoo task: from its ID, "module:ID" that registers it, or its module."""
+    registrar, _, task_id = name.rpartition(":")
+    if registrar or is_registry_id(task_id):
+        return _registered(registrar, task_id)
+    module = name
+    if module.startswith(("mpe2.", "pettingzoo.")):
+        _require(f"pettingzoo:{name}", "pettingzoo", module.partition(".")[0])
+    found = _task_module(module)
     if hasattr(found, "parallel_env"):
         return cast("Callable[..., Any]", found.parallel_env)
     if hasattr(found, "env"):
@@ -86,6 +104,53 @@ def find_parallel(module: str) -> Callable[..., Any]:
     )
 
 
+def _task_module(name: str) -> Any:
+    """It may exist only as an attribute, as in `from package import task_v1`."""
+    package, _, last = name.rpartition(".")
+    parent = import_own(package) if package else None
+    stem, _, version = last.rpartition("_v")
+    beside = [
+        *dir(parent),
+        *(one.name for one in pkgutil.iter_modules(getattr(parent, "__path__", []))),
+    ]
+    versions = [one for one in beside if re.fullmatch(rf"{re.escape(stem)}_v\d+", one)]
+    if version.isdigit() and versions and last not in versions:
+        newest = max(versions, key=lambda one: int(one.rpartition("_v")[2]))
+        raise UsageError(
+            f"'{name}' is not installed in that version. Use pettingzoo:{package}.{newest}."
+        )
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # it prefers IDs
+        try:
+            return import_own(name)
+        except UsageError as error:
+            if parent and getattr(error.__cause__, "name", None) == name and hasattr(parent, last):
+                return getattr(parent, last)
+            raise
+
+
+def _registered(registrar: str, task_id: str) -> Callable[..., Any]:
+    _require(
+        f"pettingzoo:{task_id}", "pettingzoo", "pettingzoo", *["mpe2"] * task_id.startswith("mpe/")
+    )
+    if registrar or task_id.startswith("mpe/"):
+        import_own(registrar or "mpe2")
+    pettingzoo = importlib.import_module("pettingzoo")
+    known = getattr(pettingzoo, "parallel_registry", {})
+    stem = re.sub(r"[-_]v\d+$", "", task_id)
+    task_id = re.sub(r"_v(\d+)$", r"-v\1", task_id)
+    if task_id in known:
+        return partial(pettingzoo.make, "parallel", task_id)
+    if task_id in getattr(pettingzoo, "aec_registry", ()):
+        raise UsageError(f"'{task_id}' is turn-based, and here all agents act at once.")
+    versions = [f"pettingzoo:{one}" for one in known if one.startswith(f"{stem}-v")]
+    hint = (
+        f"Use {versions[-1]}."
+        if versions
+        else suggestion(f"pettingzoo:{task_id}", [f"pettingzoo:{one}" for one in known])
+    )
+    raise UsageError(f"PettingZoo has no task '{task_id}'. {hint}")
+
+
 def _require(task: str, extra: str, *modules: str) -> None:
     if not all(importlib.util.find_spec(module) for module in modules):
-        raise missing_extra(f"'gym:{task}'", PACKAGE, extra)
+        raise missing_extra(f"'{task}'", PACKAGE, extra)

@@ -8,23 +8,35 @@ import numpy as np
 from gymnasium import spaces
 
 from marl_core import Array, EnvSpec, UsageError
+from marl_env_gym.actions import action_map, agrees, flat_action_space
+from marl_env_gym.config import TaskSettings
+from marl_env_gym.groups import groups_of
+from marl_env_gym.nesting import numbers_in
 from marl_env_gym.observations import ObservationReader, feature_space
 from marl_env_gym.players import View
 from marl_env_gym.reports import MASK, checked_mask, split_mask, success_in
-from marl_env_gym.spaces import action_map, agrees, flat_action_space, numbers_in
 
 
 class TeamPlayer:
     """A row for each possible agent, padded to the largest spaces."""
 
-    def __init__(self, task: Any, horizon: int | None = None) -> None:
+    def __init__(
+        self, task: Any, settings: TaskSettings, horizon: int | None = None, *, apart: bool
+    ) -> None:
         self.task, self._agents = task, list(task.possible_agents)
         self._seen = [_without_mask(task.observation_space(agent)) for agent in self._agents]
         self._spaces = [task.action_space(agent) for agent in self._agents]
-        self._own, self._to_task = zip(*map(flat_action_space, self._spaces), strict=True)
-        self._readers = [ObservationReader(space) for space in self._seen]
-        if any(reader.parts != self._readers[0].parts for reader in self._readers):
-            self._readers = [ObservationReader(space, keep_parts=False) for space in self._seen]
+        apart = apart and all(space == self._spaces[0] for space in self._spaces)
+        self._own, self._to_task = zip(
+            *(flat_action_space(s, apart=apart) for s in self._spaces), strict=True
+        )
+        for flatten in (bool(settings.flatten), True):  # agents with unlike parts get theirs flat
+            self._readers = [
+                ObservationReader(s, settings.keys, flatten=flatten) for s in self._seen
+            ]
+            if all(reader.parts == self._readers[0].parts for reader in self._readers):
+                break
+        self.left_out = sorted({name for reader in self._readers for name in reader.text})
         widths = tuple(reader.size for reader in self._readers)
         action, sizes = _common_space(self._own)
         self._sizes, self._has_state = sizes, hasattr(task, "state")
@@ -35,11 +47,13 @@ class TeamPlayer:
             parts=self._readers[0].parts,
             action=action,
             team=len(sizes),
+            agent_names=(names := tuple(map(str, self._agents))),
+            groups=groups_of(names, settings),
             observation_sizes=widths if len(set(widths)) > 1 else None,
             action_sizes=sizes if len(set(sizes)) > 1 else None,
             horizon=horizon,
             late_rewards=len(sizes) > 1,
-            action_map=action_map(self._spaces, action),
+            action_map=action_map(self._spaces, action, nested=not settings.flatten),
         )
 
     def reset(self, seed: int) -> View:
@@ -56,6 +70,7 @@ class TeamPlayer:
         return self._view(observations, infos, living or cut_off, ended=not living)._replace(
             reward=np.array([rewards.get(agent, 0.0) for agent in self._agents], float),
             success=np.array([success_in(infos.get(agent), infos) for agent in self._agents]),
+            infos=(infos, *(infos.get(agent) for agent in self._agents)),
             terminated=not living and not cut_off,
             truncated=not living and bool(cut_off),
         )
@@ -88,7 +103,13 @@ class TeamPlayer:
                 images[name][index] = picture
             features[index, : len(flat)] = flat
             if legal is not None:
-                legal = checked_mask(self._spaces[index], legal, f"'{agent}'", ended=ended)
+                legal = checked_mask(
+                    self._spaces[index],
+                    legal,
+                    f"'{agent}'",
+                    ended=ended,
+                    apart=bool(self.spec.action.shape),
+                )
                 mask[index, : len(legal)], masked = legal, True
         return View(
             features,
@@ -121,8 +142,10 @@ def _without_mask(space: spaces.Space[Any]) -> spaces.Space[Any]:
     return space
 
 
-def _common_space(own: tuple[Any, ...]) -> tuple[spaces.Box | spaces.Discrete, tuple[int, ...]]:
+def _common_space(own: tuple[Any, ...]) -> tuple[Any, tuple[int, ...]]:
     """One that holds every agent's actions, and how much of it each uses."""
+    if isinstance(own[0], spaces.MultiDiscrete):  # they are all the same
+        return own[0], (int(own[0].nvec.sum()),) * len(own)
     if all(isinstance(space, spaces.Discrete) for space in own):
         return max(own, key=lambda space: space.n), tuple(int(space.n) for space in own)
     if not all(isinstance(space, spaces.Box) for space in own):
@@ -188,5 +211,5 @@ class TupleTeam:
             dict(enumerate(observations)),
             dict(enumerate(shares)),
             *ends,
-            {"success": success},
+            {**info, "success": success} if isinstance(info, Mapping) else {},
         )

@@ -93,8 +93,9 @@ class WirelessEnv:
         by_group = service.semantic[:, 0, 0], service.traditional[:, 0]
         by_user = np.hstack(by_group)
         weights = np.array([settings.semantic_users, settings.traditional_users]) / settings.users
-        qoe = by_user @ settings.group_means.T
-        system, satisfied = qoe @ weights, (service.rate_share[:, 0] >= 1).mean(axis=1)
+        # No matrix product, whose rounding would depend on the number of copies.
+        qoe = np.column_stack([group.mean(axis=1) for group in by_group])
+        system, satisfied = by_user.mean(axis=1), (service.rate_share[:, 0] >= 1).mean(axis=1)
         measured = np.column_stack([system, qoe, quality.jain_fairness(by_user), satisfied])
         latest = {
             "time": cells["time"] + 1,

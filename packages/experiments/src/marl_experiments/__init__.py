@@ -1,4 +1,4 @@
-"""Sweeps, comparisons and reports for marl-core."""
+"""Sweeps, tuning, comparisons and reports for marl-core."""
 
 import lazy_loader
 

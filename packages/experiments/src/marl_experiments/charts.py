@@ -53,7 +53,20 @@ def learning(series: Series, score: str) -> list[Drawn]:
         *_drawn(f"Evaluated {score}", "", *evaluated),
         *_drawn("The same, against wall time", "", *evaluated, by_time=True),
         *_drawn(f"Training {score}", "With exploration.", *_by_method(series, f"train/{score}")),
+        *(
+            chart
+            for name in _own_metrics(series, score)
+            for chart in _drawn(f"Evaluated {name}", "", *_by_method(series, f"eval/{name}"))
+        ),
     ]
+
+
+def _own_metrics(series: Series, score: str) -> list[str]:
+    """Those that the user asked for in `env.metrics`."""
+    keys = dict.fromkeys(
+        k for _, runs, _ in series for k in runs[0].settings.get("env.metrics", ())
+    )
+    return [name for key in keys for name in (key, f"{key}/sum") if name != score]
 
 
 def diagnostics(series: Series, score: str) -> tuple[list[Drawn], list[Drawn]]:
@@ -61,9 +74,8 @@ def diagnostics(series: Series, score: str) -> tuple[list[Drawn], list[Drawn]]:
     logged = dict.fromkeys(
         name for _, runs, _ in series for line in runs[0].data.metrics for name in line
     )
-    unused = [
-        name for name in logged if name not in (*_BOOKKEEPING, f"eval/{score}", f"train/{score}")
-    ]
+    shown = [f"train/{score}", *(f"eval/{name}" for name in (score, *_own_metrics(series, score)))]
+    unused = [name for name in logged if name not in (*_BOOKKEEPING, *shown)]
     asked: list[Drawn] = []
     for chart in list_charts():
         names = [name for name in unused if fnmatchcase(name, chart.metrics)]

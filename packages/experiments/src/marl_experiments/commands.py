@@ -1,20 +1,31 @@
-"""`marl-core sweep`, `compare` and `report`."""
+"""`marl-core sweep`, `tune`, `compare` and `report`."""
 
 import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
 
+import attrs
 from attrs import frozen
 from cyclopts import Parameter
 
 import marl_experiments
 from marl_core import UsageError
-from marl_core.toolkit import Count, Imports, Json, print_json, require_new, structure, whole
+from marl_core.toolkit import (
+    Count,
+    Imports,
+    Json,
+    creating,
+    print_json,
+    require_new,
+    structure,
+    whole,
+)
 from marl_experiments import tables
 from marl_experiments.keys import text
 from marl_experiments.runs import Run
 from marl_experiments.slurm_options import Slurm, minutes_of
+from marl_experiments.tuning.record import Trial
 
 Keys = Annotated[tuple[str, ...], Parameter(metavar="KEY", show_default=False)]
 
@@ -111,14 +122,77 @@ def sweep(file: Path, /, *, out: Path, where: Where = HERE, json: Json = False) 
     return 1 if result.unfinished else 0
 
 
+def tune(
+    file: Path,
+    /,
+    *,
+    trials: Count,
+    out: Path,
+    seeds: Count = 5,
+    prune: Annotated[bool, Parameter(negative="--no-prune")] = True,
+    where: Where = HERE,
+    json: Json = False,
+) -> int:
+    """Search for good settings, and score the best on fresh seeds. The same command goes on.
+
+    Args:
+        file: A run's configuration, with a [tune] table of ranges and lists.
+        trials: The total number of trials.
+        out: A new folder, or this tuning's from before.
+        seeds: The number of fresh seeds on which the best and the given settings are compared.
+        prune: Stop trials that fall behind the median of those that have finished.
+    """
+
+    def show_trial(trial: Trial) -> None:
+        score = "" if trial.score is None else f" at {tables.number(trial.score)}"
+        print(
+            f"{trial.name} {trial.status}{score}: {text(trial.reason) or _values(trial)}",
+            file=sys.stderr,
+        )
+
+    result = marl_experiments.tune(
+        file,
+        out,
+        trials=whole(trials, "trials"),
+        seeds=whole(seeds, "seeds"),
+        prune=prune,
+        workers=where.worker_limit(),
+        slurm=where.cluster(),
+        on_trial=show_trial,
+        on_end=show_end,
+    )
+    if json:
+        found = {
+            "best": attrs.asdict(result.best),
+            "trials": list(map(attrs.asdict, result.trials)),
+        }
+        print_json(
+            {"folder": out, "metric": result.metric, **found, "fresh": result.comparison.to_data()}
+        )
+    else:
+        print(
+            f"The best of {len(result.trials)} trials is {result.best.name}: {_values(result.best)}"
+        )
+        print("\n".join(["On fresh seeds:", "", *tables.lines(result.comparison)]))
+        print(f"Configuration: {out / 'best.toml'}\nReport: {out / 'report.html'}")
+    return 1 if result.comparison.left_out else 0
+
+
+def _values(trial: Trial) -> str:
+    return ", ".join(f"{key}={tables.setting(value)}" for key, value in trial.settings.items())
+
+
 def compare(
     *folders: Path,
     metric: str | None = None,
     normalise: bool = False,
     same_task: Keys = (),
     ignore: Keys = (),
+    rename: Annotated[tuple[str, ...], Parameter(metavar="OLD=NEW", show_default=False)] = (),
     csv: Path | None = None,
+    latex: Path | None = None,
     plot: Path | None = None,
+    panels: str | None = None,
     json: Json = False,
 ) -> int:
     """Group runs by what differs in their configurations, and compare their final evaluations.
@@ -129,25 +203,37 @@ def compare(
         normalise: Also pool the tasks, each scaled from its worst run to its best.
         same_task: A setting of the environment that is part of the method, such as env.regret.
         ignore: A setting to pool over, such as device.
+        rename: Another name for a method or a task, in all output. Can be repeated.
         csv: A new file for the table.
+        latex: A new .tex file for the table.
         plot: A new .pdf, .svg or .png figure.
+        panels: The figure's panels for each task, from the default: final,steps,time.
     """
-    for path, suffixes in ((csv, ()), (plot, (".pdf", ".svg", ".png"))):
+    for path, suffixes in ((csv, ()), (latex, (".tex",)), (plot, (".pdf", ".svg", ".png"))):
         if path:
             require_new(path, suffixes)
+    if panels is not None and not plot:
+        raise UsageError("--panels needs --plot FILE.")
     comparison = marl_experiments.compare(
-        *folders, metric=metric, normalise=normalise, same_task=same_task, ignore=ignore
+        *folders,
+        metric=metric,
+        normalise=normalise,
+        same_task=same_task,
+        ignore=ignore,
+        rename=rename,
     )
     if plot and comparison.tasks:
-        from marl_experiments.figures import save_comparison  # matplotlib is slow to import
-
-        save_comparison(comparison, plot)
+        chosen = marl_experiments.PANELS if panels is None else panels.replace(",", " ").split()
+        marl_experiments.save_figure(comparison, plot, chosen)
+    if latex and comparison.tasks:
+        with creating(latex) as draft:
+            draft.write_text(marl_experiments.latex_table(comparison), encoding="utf-8")
     if csv:
         tables.write_csv(csv, tables.comparison_rows(comparison), new=True)
     if json:
         print_json(comparison.to_data())
     else:
-        written = [f"Wrote {path}" for path in (csv, plot) if path and path.exists()]
+        written = [f"Wrote {path}" for path in (csv, latex, plot) if path and path.exists()]
         print("\n".join([*tables.lines(comparison), *written]))
     return 0 if comparison.tasks else 1
 
@@ -164,7 +250,7 @@ def report(
     """Write one self-contained HTML page about a run or a sweep.
 
     Args:
-        folder: A run, a sweep, or a folder that holds them.
+        folder: A run, a sweep, a tuning, or a folder that holds them.
         out: A new file; by default, report.html in the folder is replaced.
         env: The stored environment's name again, to draw one that imports a module.
     """

@@ -17,6 +17,7 @@ from marl_experiments import caveats, statistics
 from marl_experiments.curves import Curve, curve_of
 from marl_experiments.finals import final_value
 from marl_experiments.grouping import Group, group_runs
+from marl_experiments.labels import Names, new_names
 from marl_experiments.runs import Run, find_runs
 from marl_experiments.statistics import Estimate, Strata
 
@@ -68,9 +69,13 @@ class Comparison:
     def tables(self) -> list[Table]:
         return [*self.tasks, *filter(None, [self.overall])]
 
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(row.label for task in self.tasks for row in task.rows))
+
     def colour_places(self, table: Table) -> list[int]:
         """For each row. While there are few methods, each keeps one colour on all the tasks."""
-        labels = list(dict.fromkeys(row.label for task in self.tasks for row in task.rows))
+        labels = self.methods
         if len(labels) > MOST_DRAWN:
             return list(range(min(len(table.rows), MOST_DRAWN)))
         return [labels.index(row.label) for row in table.rows]
@@ -90,6 +95,7 @@ def compare(
     normalise: bool = False,
     same_task: Collection[str] = (),
     ignore: Collection[str] = (),
+    rename: Names = (),
 ) -> Comparison:
     """Group the finished runs under the folders, and compare their final evaluations.
 
@@ -99,10 +105,11 @@ def compare(
         normalise: Also pool the tasks, each scaled from its worst run, 0, to its best, 1.
         same_task: Settings of the environment that are part of a method, not of the task.
         ignore: Settings to pool over.
+        rename: New names for methods or tasks, by their labels.
     """
     if not folders:
         raise UsageError("Name at least one run or sweep folder.")
-    return compare_runs(find_runs(folders), metric, normalise, same_task, ignore)
+    return compare_runs(find_runs(folders), metric, normalise, same_task, ignore, rename)
 
 
 def compare_runs(
@@ -111,11 +118,12 @@ def compare_runs(
     normalise: bool = False,
     same_task: Collection[str] = (),
     ignore: Collection[str] = (),
+    rename: Names = (),
 ) -> Comparison:
     finished = [run for run in runs if run.status == "finished"]
     groups, repeats = group_runs(finished, same_task, ignore)
     by_task: dict[str, list[Group]] = defaultdict(list)
-    for group in groups:
+    for group in _renamed(groups, rename):
         by_task[group.task].append(group)
     tasks = [_task_table(task, members, metric) for task, members in by_task.items()]
     return Comparison(
@@ -124,6 +132,20 @@ def compare_runs(
         left_out=[*(run for run in runs if run.status != "finished"), *repeats],
         notes=list(_notes(tasks, normalise)),
     )
+
+
+def _renamed(groups: list[Group], rename: Names) -> list[Group]:
+    names = new_names(rename, {label for group in groups for label in (group.label, group.task)})
+    renamed = [
+        attrs.evolve(g, label=names.get(g.label, g.label), task=names.get(g.task, g.task))
+        for g in groups
+    ]
+    if any(
+        len({getattr(g, k) for g in renamed}) < len({getattr(g, k) for g in groups})
+        for k in ("label", "task")
+    ):
+        raise UsageError("--rename would give two methods, or two tasks, one name.")
+    return renamed
 
 
 def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
@@ -223,6 +245,14 @@ def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
             "A training metric is the mean over the episodes of the last tenth of a run, "
             "and over at least ten where it has so many."
         )
+    if any(
+        len(
+            {run.settings.get("steps") for row in table.rows if row.group for run in row.group.runs}
+        )
+        > 1
+        for table in tasks
+    ):
+        yield "The methods trained for different numbers of steps."
     if len(pairs) > 1:
         yield "Each pair is tested alone, at 5%. Among many pairs, some will differ by chance."
     if len(tasks) > 1 and not normalised:

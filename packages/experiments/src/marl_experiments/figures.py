@@ -1,11 +1,9 @@
-"""Charts, for papers and for the report."""
+"""The style of all charts, and learning curves in it."""
 
 import io
-import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -13,8 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from marl_core import UsageError
-from marl_core.toolkit import creating
 from marl_experiments.comparison import Comparison, Table
 from marl_experiments.curves import Curve
 
@@ -30,7 +26,7 @@ COLOURS = (
     "#8c6d31",
     "#999999",
 )
-_MOST_TASKS = 12
+_DASHES = ("-", "--", "-.", ":")
 _STYLE: Any = {
     "axes.grid": True,
     "axes.spines.right": False,
@@ -56,6 +52,12 @@ def colours_of(comparison: Comparison, table: Table) -> list[str]:
     return [COLOURS[place] for place in comparison.colour_places(table)]
 
 
+def line_style(colour: str) -> dict[str, Any]:
+    """Each colour has its dashes, so that a line shows through another, and in grey print."""
+    place = COLOURS.index(colour) if colour in COLOURS else 0
+    return {"color": colour, "linestyle": _DASHES[place % len(_DASHES)]}
+
+
 def draw_curves(
     axes: Axes, curves: Sequence[Curve | None], colours: Sequence[str], *, by_time: bool = False
 ) -> None:
@@ -64,7 +66,11 @@ def draw_curves(
             continue
         x = curve.seconds if by_time else curve.steps
         axes.plot(
-            x, curve.value, color=colour, label=curve.label, marker="." if len(x) < 15 else ""
+            x,
+            curve.value,
+            label=curve.label,
+            marker="." if len(x) < 15 else "",
+            **line_style(colour),
         )
         if curve.band is not None:
             axes.fill_between(
@@ -80,39 +86,12 @@ def curves_svg(
     curves: Sequence[Curve | None], colours: Sequence[str], *, by_time: bool = False
 ) -> bytes:
     """Without a legend or title, which a page sets as its own text."""
+    return chart_svg(lambda axes: draw_curves(axes, curves, colours, by_time=by_time))
+
+
+def chart_svg(draw: Callable[[Axes], None]) -> bytes:
     with styled(), matplotlib.rc_context({"svg.fonttype": "none"}):
         figure, file = Figure(figsize=(4, 2.5)), io.BytesIO()
-        draw_curves(figure.add_axes((0.17, 0.18, 0.79, 0.75)), curves, colours, by_time=by_time)
+        draw(figure.add_axes((0.17, 0.18, 0.79, 0.75)))
         figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator")))
     return file.getvalue()
-
-
-def save_comparison(comparison: Comparison, path: Path) -> None:
-    """A row for each task: final scores, then curves against steps and against time."""
-    if not 0 < len(comparison.tasks) <= _MOST_TASKS:
-        raise UsageError(f"A figure shows 1 to {_MOST_TASKS} tasks with finished runs.")
-    with styled(), creating(path) as draft:
-        figure = Figure(figsize=(11, 3 * len(comparison.tasks)), dpi=150, layout="constrained")
-        grid = figure.subplots(len(comparison.tasks), 3, squeeze=False)
-        for table, (final, by_steps, by_time) in zip(comparison.tasks, grid, strict=True):
-            colours, curves = colours_of(comparison, table), table.curves(len(COLOURS))
-            _draw_finals(final, table, colours)
-            draw_curves(by_steps, curves, colours)
-            draw_curves(by_time, curves, colours, by_time=True)
-            by_steps.set(title=textwrap.shorten(table.task, 80), ylabel=table.metric)
-        figure.savefig(draft)
-
-
-def _draw_finals(axes: Axes, table: Table, colours: Sequence[str]) -> None:
-    """Each run, with the interquartile mean and its interval. It is the others' legend too."""
-    rows = table.rows[: len(COLOURS)]
-    for place, (row, colour) in enumerate(zip(rows, colours, strict=True)):
-        if row.iqm.low is not None and row.iqm.high is not None:
-            axes.barh(place, row.iqm.high - row.iqm.low, 0.5, row.iqm.low, color=colour, alpha=0.3)
-        axes.plot(row.scores, [place] * len(row.scores), ".", color=colour)
-        axes.plot([row.iqm.value] * 2, [place - 0.25, place + 0.25], color=colour, linewidth=2)
-    axes.use_sticky_edges = False
-    axes.set_yticks(range(len(rows)), [textwrap.fill(row.label, 30, max_lines=3) for row in rows])
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    hidden = f"; the best {len(rows)} of {len(table.rows)}" * (len(rows) < len(table.rows))
-    axes.set_xlabel(f"final {table.metric}{hidden}")

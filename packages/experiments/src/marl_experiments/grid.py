@@ -13,8 +13,8 @@ from attrs import evolve, frozen
 
 from marl_core import UsageError
 from marl_core.toolkit import (
-    OwnClasses,
     Plan,
+    UserClasses,
     names_env,
     overridden,
     plan,
@@ -46,7 +46,7 @@ def expand(
     source: str | Path | Mapping[str, Any],
     *,
     here: bool = True,
-    own: OwnClasses | None = None,
+    own: UserClasses | None = None,
     earlier: Manifest | None = None,
 ) -> list[Point]:
     """Each variant at each combination of the lists.
@@ -54,21 +54,23 @@ def expand(
     Unless it runs `here`, no device is tried. `own` gathers the classes that the source holds.
     A sweep that has an `earlier` manifest keeps the defaults that it began with.
     """
-    own = own or OwnClasses()
+    own = own or UserClasses()
     base = read_config(source if isinstance(source, Mapping) else Path(source))
     base = with_class_names(base, own.add)
+    if "tune" in base:
+        raise UsageError("A file with a [tune] table is for `marl-core tune`.")
     axes, variants = _axes(base.pop("sweep", {})), _variants(base.pop("variants", {}))
     if not axes and None in variants:
         raise UsageError("There is nothing to sweep. Add a table such as [sweep] seed = [0, 1, 2].")
     if (count := len(variants) * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise UsageError(f"This sweep has {count:,} runs, and the limit is {MAX_RUNS:,}.")
-    planner, points = _Planner(here, own), dict[str, Point]()
+    planner, points = Planner(here, own), dict[str, Point]()
     # Seeds change slowest, so that a sweep that is cut short has some of everything.
     keys = sorted(axes, key=lambda key: key != "seed")
     for values in itertools.product(*(axes[key] for key in keys)):
         chosen = dict(zip(keys, values, strict=True))
         for variant, changes in variants.items():
-            if both := [key for key, _ in _leaves(changes) if key in chosen]:
+            if both := [key for key, _ in leaves(changes) if key in chosen]:
                 raise UsageError(f"'{both[0]}' is both swept and set by the variant '{variant}'.")
             name = folder_name(variant, chosen)
             try:
@@ -119,11 +121,11 @@ def folder_name(variant: str | None, chosen: Flat) -> str:
     return f"{name or 'run'}-{hashlib.sha256(identity([variant, chosen]).encode()).hexdigest()[:8]}"
 
 
-def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """TOML reads a dotted key without quotes as nested tables."""
     for key, value in table.items():
         if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{key}.")
+            yield from leaves(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 
@@ -134,7 +136,7 @@ def _axes(table: object) -> dict[str, list[Any]]:
     if "variants" in table:
         raise UsageError("A variant is a table of its own, written [variants.NAME].")
     axes: dict[str, list[Any]] = {}
-    for key, values in _leaves(table):
+    for key, values in leaves(table):
         if not isinstance(values, list) or not values:
             raise UsageError(f"In [sweep], '{key}' must be a list of values, not {values!r}.")
         if axes.setdefault(key, values) is not values:
@@ -148,10 +150,10 @@ def _variants(table: object) -> dict[str | None, Mapping[str, Any]]:
     return dict(table) or {None: {}}
 
 
-class _Planner:
+class Planner:
     """Builds a configuration once, however many seeds it has."""
 
-    def __init__(self, here: bool, own: OwnClasses) -> None:
+    def __init__(self, here: bool, own: UserClasses) -> None:
         self._own = own
         self._here, self._preset = here, cache(read_config)
         self._plans: dict[str, Plan] = {}
@@ -173,7 +175,9 @@ class _Planner:
         planned = self._plans[key]
         resolved = planned.config | {"seed": seed} | ({"device": device} if elsewhere else {})
         initial = policy_digest(config["init_from"]) if "init_from" in config else None
-        inputs = {"init_from": initial, FILE_DIGESTS: planned.file_digests}
+        inputs: Flat = {"init_from": initial, FILE_DIGESTS: planned.file_digests}
+        if planned.source_digest:
+            inputs["the digest of your own classes"] = planned.source_digest
         return Point(
             name=name,
             variant=variant,

@@ -7,11 +7,20 @@ from attrs import evolve, frozen
 
 from marl_core import UsageError
 from marl_core.toolkit import suggestion
-from marl_experiments.keys import Flat, differing, identity, text
+from marl_experiments.keys import Flat, differing, identity
+from marl_experiments.labels import differing_within, labels_of
 from marl_experiments.runs import Run
 
-_IMMATERIAL = {"seed", "checkpoint_every", "log_every", "eval.every", "eval.copies", "eval.seed"}
-_SECTIONS = ("env", "learner", "buffer", "shapers", "wrappers")
+_IMMATERIAL = {
+    "seed",
+    "checkpoint_every",
+    "log_every",
+    "eval.every",
+    "eval.copies",
+    "eval.seed",
+    "workers",
+}
+_FORMS = ("env.flatten", "env.grouping")  # how a task is put to a learner is part of the method
 
 
 @frozen(kw_only=True)
@@ -43,14 +52,14 @@ def group_runs(
             reason = f"It has the method and seed of {first.name}, {result}."
             repeats.append(evolve(run, status="repeated", reason=reason))
 
-    task_labels = _labels(tasks, dict.fromkeys(tasks), "env.name")
+    task_labels = labels_of(tasks, dict.fromkeys(tasks), "env.name")
     varying = differing(tasks[key] | methods[key] for key in members)
     # A setting that only follows the task, such as its length of training, makes no new method.
-    by_task = _classes(methods, task_labels)
-    chosen = {"learner.name", *(key for tables in by_task for key in differing(tables))}
+    chosen = {"learner.name"}.union(*differing_within(methods, task_labels).values())
     chosen_parts = {key: {k: v for k, v in m.items() if k in chosen} for key, m in methods.items()}
     variants = {key: _variant(group) for key, group in members.items()}
-    labels = _labels(chosen_parts, variants, "learner.name")
+    defaults = {key: group[0].data.result.left_to_defaults or () for key, group in members.items()}
+    labels = labels_of(chosen_parts, variants, "learner.name", defaults)
     groups = [
         Group(
             task=task_labels[key],
@@ -111,7 +120,11 @@ def _split(
 ) -> tuple[Flat, Flat]:
     """The task is the environment as it is evaluated. One trained on otherwise is a method's."""
     changed = _under("eval.env.", settings)
-    task = {key: value for key, value in _evaluated_env(settings).items() if key not in same_task}
+    task = {
+        key: value
+        for key, value in _evaluated_env(settings).items()
+        if key not in {*same_task, *_FORMS}
+    }
     method = {
         key: value
         for key, value in settings.items()
@@ -140,39 +153,3 @@ def _check_keys(runs: Sequence[Run], same_task: Collection[str], ignore: Collect
 def _variant(runs: list[Run]) -> str | None:
     names = {run.variant for run in runs}
     return names.pop() if len(names) == 1 else None
-
-
-def _classes(tables: dict[str, Flat], classes: dict[str, str]) -> list[list[Flat]]:
-    by_class: dict[str, list[Flat]] = defaultdict(list)
-    for key, table in tables.items():
-        by_class[classes[key]].append(table)
-    return list(by_class.values())
-
-
-def _labels(tables: dict[str, Flat], variants: dict[str, str | None], title: str) -> dict[str, str]:
-    """A variant's or component's name, and each difference that such a name doesn't account for."""
-    named = all(variants.values())
-    leads = {
-        key: text(variants[key] if named else table.get(title, "")) for key, table in tables.items()
-    }
-    if named:
-        shown = {key for tables_of in _classes(tables, leads) for key in differing(tables_of)}
-    else:
-        shown = set(differing(tables.values())) - {title}
-    for section in _SECTIONS:
-        name = f"{section}.name"
-        owners = {
-            key: identity([table.get(name), named and leads[key]]) for key, table in tables.items()
-        }
-        within = {key for tables_of in _classes(tables, owners) for key in differing(tables_of)}
-        shown -= {key for key in shown - within - {name} if key.startswith(f"{section}.")}
-    return {
-        key: ", ".join(
-            [leads[key], *(f"{_short(k)}={text(table[k])}" for k in table if k in shown)]
-        )
-        for key, table in tables.items()
-    }
-
-
-def _short(key: str) -> str:
-    return key.removesuffix(".name").removeprefix("learner.")

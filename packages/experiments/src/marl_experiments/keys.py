@@ -47,3 +47,9 @@ def text(value: object) -> str:
         return "unset"
     plain = isinstance(value, str) and value.isprintable()
     return str(value) if plain else json.dumps(value, default=str, separators=(",", ":"))
+
+
+def described_changes(old: Flat, new: Flat) -> str:
+    """The first few, in words. It is empty if there are none."""
+    keys = differing([old, new])[:3]
+    return "; ".join(f"{k} was {text(old.get(k))}, and is {text(new.get(k))}" for k in keys)

@@ -15,11 +15,14 @@ from marl_core import UsageError
 from marl_core.toolkit import creating, replacing, require_new
 from marl_experiments import charts, tables
 from marl_experiments.animations import Trusted, film
-from marl_experiments.comparison import Table, compare_runs
+from marl_experiments.comparison import Comparison, Table, compare_runs
 from marl_experiments.figures import COLOURS, colours_of
 from marl_experiments.keys import differing, text
 from marl_experiments.plugin import REPORT
 from marl_experiments.runs import Run, find_runs, is_run
+from marl_experiments.tuning.charts import trial_charts
+from marl_experiments.tuning.record import RECORD, read_record
+from marl_experiments.tuning.verdict import fresh_comparison, fresh_runs
 
 _MOST_FILMS = 4
 _MOST_TASKS_CHARTED = 4
@@ -32,7 +35,7 @@ def write_report(
     env: str | Collection[str] = (),
     components: Collection[type | str] = (),
 ) -> Path:
-    """Describe a run, a sweep, or a folder of either, by default in its own `report.html`.
+    """Describe a run, a sweep, a tuning, or a folder of them, by default in its own `report.html`.
 
     A sweep's page leads with any `summary.csv` and `figures/*.svg` in its folder. An environment
     whose name imports a module is drawn only if `env` names it, and a run with your own components
@@ -41,11 +44,18 @@ def write_report(
     folder, trusted = Path(folder), Trusted([env] if isinstance(env, str) else env, components)
     if out is not None:
         require_new(Path(out), (".html",))
-    runs = find_runs([folder], relative_to=folder)
-    if is_run(folder):
+    record = read_record(folder) if (folder / RECORD).exists() else None
+    runs = fresh_runs(folder, record) if record else find_runs([folder], relative_to=folder)
+    if record:
+        template, content = (
+            "tune.html",
+            _sweep_page(folder, runs, fresh_comparison(folder, record), trusted),
+        )
+        content |= {"record": record, "trial_charts": list(trial_charts(record))}
+    elif is_run(folder):
         template, content = "run.html", _run_page(runs[0], trusted)
     else:
-        template, content = "sweep.html", _sweep_page(folder, runs, trusted)
+        template, content = "sweep.html", _sweep_page(folder, runs, compare_runs(runs), trusted)
     stored = [run for run in runs if run.stored]
     page = (
         _templates()
@@ -77,8 +87,9 @@ def _run_page(run: Run, trusted: Trusted) -> dict[str, Any]:
     }
 
 
-def _sweep_page(folder: Path, runs: Sequence[Run], trusted: Trusted) -> dict[str, Any]:
-    comparison = compare_runs(runs)
+def _sweep_page(
+    folder: Path, runs: Sequence[Run], comparison: Comparison, trusted: Trusted
+) -> dict[str, Any]:
     charted = comparison.tasks[:_MOST_TASKS_CHARTED]
     films_each = max(_MOST_FILMS // max(len(charted), 1), 1)
 
@@ -149,6 +160,7 @@ def _templates() -> jinja2.Environment:
         "heading": tables.heading,
         "evidence": tables.evidence,
         "text": text,
+        "setting": tables.setting,
         "embedded": lambda data, kind: (
             f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
         ),

@@ -10,6 +10,7 @@ from marl_core import StoredRun, UsageError, read_run
 from marl_experiments.grid import FILE_DIGESTS, policy_digest
 from marl_experiments.keys import Flat, differing, flatten
 from marl_experiments.layout import MANIFEST, Slot, read_manifest
+from marl_experiments.tuning.record import RECORD, final_folder, read_record
 
 Status = Literal["finished", "unfinished", "failed", "damaged", "repeated"]
 _SIGNS_OF_A_RUN = ("run.json", "checkpoint.safetensors", "metrics.jsonl")
@@ -100,6 +101,10 @@ def _under(folder: Path, seen: set[Path]) -> Iterator[Run]:
     seen.add(real)
     if is_run(folder):
         yield inspect(folder, "")
+        return
+    if (folder / RECORD).exists():  # its trials were picked by their scores, so they would flatter
+        best = read_record(folder).best
+        yield from _under(final_folder(folder, best), seen) if best else ()
         return
     for name, entry in read_manifest(folder).items() if (folder / MANIFEST).exists() else ():
         seen.add(Slot(folder, name).folder.resolve())

@@ -1,9 +1,6 @@
 """`sweep`: bring every run of a grid to its end."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +8,11 @@ from attrs import frozen
 
 import marl_experiments
 from marl_core import UsageError
-from marl_core.toolkit import OwnClasses, Stopped, claimed, writing
-from marl_experiments import grid, layout, pool
-from marl_experiments.keys import differing, flatten, text
+from marl_core.toolkit import UserClasses, writing
+from marl_experiments import grid, launching, layout
+from marl_experiments.keys import described_changes, flatten
 from marl_experiments.layout import Slot
 from marl_experiments.runs import Run, inspect_slot
-from marl_experiments.slurm import queued, require_slurm, run_on_slurm
 from marl_experiments.slurm_options import Slurm
 from marl_experiments.worker import Job, packed_classes
 
@@ -54,20 +50,15 @@ def sweep(
         on_end: Hears of each run that ends, with how many have, and of how many.
     """
     out = Path(out)
-    if workers is not None and workers < 1:
-        raise UsageError(f"--workers must be 1 or more, not {workers}.")
-    if slurm:
-        require_slurm(out)
-    own, earlier = OwnClasses(), _earlier(out)
+    launching.require_place(out, workers, slurm)
+    own, earlier = UserClasses(), _earlier(out)
     for cls in components:
         own.add(cls)
     points = {p.name: p for p in grid.expand(source, here=slurm is None, own=own, earlier=earlier)}
     classes = packed_classes(own.trusted)
-    _require_free(out)
-    with claimed(out) as claim, _terminated_as_interrupted():
+    with launching.owning(out, layout.MANIFEST, "sweep") as claim:
         manifest = _record(out, list(points.values()))
-        if not slurm and queued(out):
-            raise UsageError(f"{out} has jobs on Slurm. Add --slurm to wait for them.")
+        launching.require_none_queued(out, slurm)
 
         def look(name: str) -> Run:
             return inspect_slot(Slot(out, name), manifest[name], f"runs/{name}")
@@ -92,11 +83,7 @@ def sweep(
             on_end(look(job.slot.name), next(counts), len(points))
             claim.require_unmoved()  # the next job would start in whatever has its name
 
-        if jobs and slurm:
-            run_on_slurm(jobs, slurm, workers, ended)
-        elif jobs:
-            threads = max(job.threads for job in jobs)
-            pool.run_locally(jobs, pool.worker_count(workers, threads), ended)
+        launching.run_jobs(jobs, workers, slurm, ended)
         if reports:
             envs = {point.resolved["env"]["name"] for point in points.values()}
             modules = {module for point in points.values() for module in point.imports}
@@ -125,11 +112,8 @@ def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]
             change = f"it no longer has the run {name}"
         else:
             old, new = (flatten(e["resolved"]) | e["inputs"] for e in (entry, runs[name]))
-            changes = [
-                f"{k} was {text(old.get(k))}, and is {text(new.get(k))}"
-                for k in differing([old, new])
-            ]
-            change = "; ".join(changes[:3]) and f"in {name}, {'; '.join(changes[:3])}"
+            changes = described_changes(old, new)
+            change = changes and f"in {name}, {changes}"
         if change:
             raise UsageError(
                 f"The sweep has changed since {out} was made: {change}. "
@@ -140,27 +124,3 @@ def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]
     with writing(out):
         (out / "logs").mkdir(exist_ok=True)
     return runs
-
-
-def _require_free(out: Path) -> None:
-    if out.exists() and not (out / layout.MANIFEST).exists():
-        ours = (".lock", ".partial")
-        if not out.is_dir() or any(not entry.name.startswith(ours) for entry in out.iterdir()):
-            raise UsageError(f"{out} is already in use, and holds no sweep. Choose another --out.")
-
-
-@contextmanager
-def _terminated_as_interrupted() -> Iterator[None]:
-    """So that the sweep waits for its runs to save, as after Ctrl-C."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def stop(number: int, _frame: object) -> None:
-        raise Stopped(number)
-
-    previous = signal.signal(signal.SIGTERM, stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

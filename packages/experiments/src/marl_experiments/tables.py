@@ -15,6 +15,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
+def setting(value: object) -> str:
+    """A tuned value, rounded for reading."""
+    return f"{value:.4g}" if isinstance(value, float) else text(value)
+
+
 def interval(estimate: Estimate) -> str:
     if estimate.low is None or estimate.high is None:
         return "-"

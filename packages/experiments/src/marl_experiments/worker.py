@@ -24,6 +24,7 @@ from attrs import frozen
 
 import marl_core
 from marl_core import UsageError
+from marl_experiments.keys import Flat
 from marl_experiments.layout import Slot
 
 STOPPED = 128 + signal.SIGTERM
@@ -40,6 +41,7 @@ class Job:
     reports: bool
     imports: Sequence[str] = ()  # the user's own modules
     classes: str = ""  # from `packed_classes`
+    pruning: dict[str, Any] | None = None  # the fields of a trial's `Pruner`
 
     def start(self) -> "subprocess.Popen[bytes]":
         self.slot.file("error").unlink(missing_ok=True)
@@ -64,6 +66,7 @@ class Job:
             self.env,
             self.imports,
             self.classes,
+            self.pruning,
         ]
         with suppress(BrokenPipeError):  # its exit status will tell
             unsent = json.dumps(order).encode() + b"\n"
@@ -113,23 +116,42 @@ def _stop_when_closed(orders: BinaryIO) -> None:
     os._exit(STOPPED)
 
 
+def _train(
+    folder: Path, config: Flat, env: str, components: list[Any], pruning: Flat | None
+) -> None:
+    callback = None
+    if pruning:
+        from marl_experiments.tuning.pruning import Pruner  # only a trial needs Optuna
+
+        pruner = Pruner(**pruning)
+        lines = marl_core.read_run(folder).metrics if (folder / "run.json").exists() else []
+        if pruner.stops(lines):
+            return
+
+        def callback(line: dict[str, float]) -> bool:
+            lines.append(line)
+            return not pruner.stops(lines)
+
+    if (folder / "checkpoint.safetensors").exists():
+        marl_core.resume(folder, env=env, components=components, callback=callback)
+    else:
+        marl_core.run(config, out=folder, components=components, callback=callback)
+
+
 def main() -> None:
     if hasattr(signal, "SIGUSR2"):  # Slurm's warning is for the parent; Windows has no such signal
         signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     # The pipe leaves standard input, where a simulator, or on Windows any library, would block.
     orders = os.fdopen(os.dup(0), "rb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sweep, name, config, env, imports, classes = json.loads(orders.readline())
+    sweep, name, config, env, imports, classes, pruning = json.loads(orders.readline())
     threading.Thread(target=_stop_when_closed, args=(orders,), daemon=True).start()
     slot = Slot(Path(sweep), name)
     try:
         # The worker of a killed sweep may still be saving.
         with filelock.FileLock(slot.file("lock"), timeout=_SECONDS_TO_SAVE):
             components = [*imports, *_unpacked_classes(classes)]
-            if (slot.folder / "checkpoint.safetensors").exists():
-                marl_core.resume(slot.folder, env=env, components=components)
-            else:
-                marl_core.run(config, out=slot.folder, components=components)
+            _train(slot.folder, config, env, components, pruning)
     except marl_core.Interrupted:
         sys.exit(STOPPED)
     except Exception as error:

@@ -6,15 +6,15 @@ from typing import Final
 import numpy as np
 from attrs import frozen
 from attrs.validators import ge
-from gymnasium.spaces import Discrete
 
+from marl_algo_common.buffers.frames import SharedFrames, frames_state, restored_frames
 from marl_algo_common.buffers.ring import Ring
-from marl_algo_common.saving import Saved
 from marl_core import (
     Array,
     Context,
     EnvSpec,
     Needs,
+    State,
     Transition,
     Transitions,
     from_columns,
@@ -24,10 +24,9 @@ from marl_core import (
 )
 
 
-class Replay(Saved):
+class Replay:
     kind: Final = "transitions"
     needs = Needs(team="fixed", edges=False, fixed_sizes=True, images=True)
-    saved = ("_ring", "_rng")
     check_settings = ({"capacity": 50},)
 
     @frozen
@@ -41,25 +40,35 @@ class Replay(Saved):
 
     def __init__(self, settings: Settings, context: Context) -> None:
         spec = context.spec
+        pixels = (spec.team or 1) * sum(
+            p.size * np.dtype(p.dtype).itemsize for p in spec.images.values()
+        )
         require_memory(
-            settings.capacity * step_bytes(spec),
+            settings.capacity * step_bytes(spec) + min(settings.capacity, context.steps) * pixels,
             f"A replay buffer of {settings.capacity:,} steps",
             "buffer.capacity",
         )
         self._spec = spec
         self._ring = Ring(settings.capacity)
+        self._frames = {name: SharedFrames(part) for name, part in spec.images.items()}
         self._rng = np.random.default_rng(context.seed)
 
     def __len__(self) -> int:
         return len(self._ring)
 
     def add(self, transition: Transition) -> None:
-        self._ring.append(to_columns(self._spec, transition))
+        columns = to_columns(self._spec, transition)
+        for name, frames in self._frames.items():
+            frames.next_step()
+            columns |= {key: frames.pack(columns[key]) for key in _image_columns(name)}
+        self._ring.append(columns)
 
     def sample(self, size: int) -> Transitions:
         keys = self._rng.integers(len(self._ring), size=size)
-        fields = from_columns(self._ring.take(keys))
-        return Transitions(**fields, keys=keys, weights=np.ones(size, np.float32))
+        columns = self._ring.take(keys)
+        for name, frames in self._frames.items():
+            columns |= {key: frames.unpack(columns[key]) for key in _image_columns(name)}
+        return Transitions(**from_columns(columns), keys=keys, weights=np.ones(size, np.float32))
 
     def prioritise(self, keys: Array, errors: Array) -> None:
         """Draws are uniform."""
@@ -68,12 +77,29 @@ class Replay(Saved):
         here, slots = self._ring.held(steps)
         self._ring.filled()["reward"][slots, agents[here]] += rewards[here]
 
+    def state(self) -> State:
+        ring = self._ring.state()
+        state = {"ring": ring, "rng": self._rng.bit_generator.state}
+        for name in self._frames if len(self) else ():
+            own = {key: ring["columns"].pop(key) for key in _image_columns(name)}
+            state[f"image/{name}"] = frames_state(own)
+        return state
+
+    def restore(self, state: State) -> None:
+        for name in self._frames if state["ring"]["added"] else ():
+            state["ring"]["columns"] |= restored_frames(state[f"image/{name}"])
+        self._ring.restore(state["ring"])
+        self._rng.bit_generator.state = state["rng"]
+
+
+def _image_columns(name: str) -> tuple[str, str]:
+    return f"now/image/{name}", f"next/image/{name}"
+
 
 def step_bytes(spec: EnvSpec) -> int:
-    """What one stored step takes, without a learner's extras."""
-    mask = int(spec.action.n) if spec.masked and isinstance(spec.action, Discrete) else 0
-    action = 8 if isinstance(spec.action, Discrete) else 4 * spec.action.shape[0]
-    images = sum(part.size * np.dtype(part.dtype).itemsize for part in spec.images.values())
-    row = 2 * (4 * spec.observation.shape[0] + images + 1 + mask) + action + 4
+    """What one stored step takes, without its images and a learner's extras."""
+    mask = sum(spec.choice_counts) * spec.masked
+    action = 8 * len(spec.choice_counts) or 4 * math.prod(spec.action.shape or ())
+    row = 2 * (4 * spec.observation.shape[0] + 1 + mask) + action + 4
     shared = sum(4 * math.prod(filter(None, shape)) for shape in spec.shared.values())
     return (spec.team or 1) * row + 2 * shared + 2

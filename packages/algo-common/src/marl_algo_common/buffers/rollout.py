@@ -31,7 +31,7 @@ class RolloutBuffer:
     check_settings = ({"global_weight": 0.0}, {"form": "authors", "global_weight": 0.5})
 
     def __init__(self, settings: RolloutSettings, context: Context) -> None:
-        self._settings = settings
+        self._settings, self._groups = settings, context.spec.agent_groups
         self._rng = np.random.default_rng(context.seed)
         self._steps: list[Transition] = []
         self._size = 0
@@ -115,7 +115,7 @@ class RolloutBuffer:
         if self._joined is None:
             self._joined = (
                 stack_transitions(self._steps),
-                *advantages_and_targets(self._steps, self._settings),
+                *advantages_and_targets(self._steps, self._settings, self._groups),
             )
         table, advantage, target = self._joined
         fields, rows = take_steps(table, steps)

@@ -30,7 +30,13 @@ def build_encoder(choice: Choice, spec: InputSpec, recurrent: bool | None = Fals
 def _built(choice: Choice, spec: InputSpec, recurrent: bool) -> nn.Module:
     if recurrent and choice.cls is Mlp:  # the GRU stands for the last hidden layer
         spec = evolve(spec, hidden=spec.hidden[:-1])
-    encoder = choice.build(spec)
+    try:
+        encoder = choice.build(spec)
+    except (TypeError, AttributeError) as error:
+        error.add_note(
+            "An encoder is built as cls(settings, spec); spec.size is its input's width."
+        )
+        raise
     if not isinstance(encoder, nn.Module):
         raise UsageError(f"The encoder '{choice.name}' must be a torch.nn.Module.")
     for module in encoder.modules():  # as buffers, plain tensors are saved and moved with the rest

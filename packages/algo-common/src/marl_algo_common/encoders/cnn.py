@@ -49,9 +49,7 @@ class Cnn(nn.Module):
     def __init__(self, settings: Settings, spec: InputSpec) -> None:
         super().__init__()
         if not (shapes := spec.image_shapes):
-            raise UsageError(
-                "The encoder 'cnn' needs images, and this observation has none. Use 'mlp'."
-            )
+            raise UsageError("The encoder 'cnn' needs images, and none reaches it. Use 'mlp'.")
         towers = [_tower(settings, *shape) for shape in shapes.values()]
         self.names, self.towers = list(shapes), nn.ModuleList(tower for tower, _ in towers)
         sizes = (sum(width for _, width in towers) + spec.vector_size, *spec.hidden)

@@ -30,7 +30,7 @@ class Recurrent(nn.Module):
 class Gru(Recurrent):
     """An `mlp` whose last hidden layer is a GRU."""
 
-    needs = Needs(team="fixed", images=False)
+    needs = Needs(team="fixed")
     Settings = Mlp.Settings
 
     def __init__(self, settings: Mlp.Settings, spec: InputSpec) -> None:

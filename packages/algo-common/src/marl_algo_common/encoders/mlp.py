@@ -7,13 +7,12 @@ from torch import Tensor, nn
 
 from marl_algo_common.encoders.inputs import Inputs, InputSpec
 from marl_algo_common.layers.dense import Activation, hidden_layers
-from marl_core import Needs, setting
+from marl_core import setting
 
 
 class Mlp(nn.Module):
     """Dense layers, whose widths are the learner's `hidden`."""
 
-    needs = Needs(images=False)
     check_settings: tuple[dict[str, Any], ...] = ({}, {"layer_norm": True, "activation": "elu"})
 
     @frozen(kw_only=True)

@@ -15,6 +15,7 @@ from attrs.validators import ge, le
 
 from marl_algo_common.settings import usual
 from marl_core import Array, Observation, Transition, setting
+from marl_core.toolkit import take_agents_step
 
 
 @frozen(kw_only=True)
@@ -37,9 +38,14 @@ class RolloutSettings:
 
 
 def advantages_and_targets(
-    rollout: Sequence[Transition], settings: RolloutSettings
+    rollout: Sequence[Transition], settings: RolloutSettings, groups: Array | None = None
 ) -> tuple[Array, Array]:
-    """For consecutive steps' rows, end to end. Both are zero where a row did not act."""
+    """For consecutive steps' rows, end to end. Both are zero where a row did not act.
+
+    Given each agent's group, [agents], a fixed team's groups count as teams of their own.
+    """
+    if groups is not None and groups.any():
+        return _by_group(rollout, settings, groups)
     decay, weight = settings.discount * settings.trace_decay, settings.global_weight
     advantages, targets = [], []
     later: Observation | None = None  # the next step's table, whose advantages these are:
@@ -78,6 +84,18 @@ def advantages_and_targets(
     return np.concatenate(advantages[::-1], dtype=np.float32), np.concatenate(
         targets[::-1], dtype=np.float32
     )
+
+
+def _by_group(
+    rollout: Sequence[Transition], settings: RolloutSettings, groups: Array
+) -> tuple[Array, Array]:
+    advantages, targets = np.zeros((2, len(rollout), len(rollout[0].reward)), np.float32)
+    for group in np.unique(groups):
+        agents = np.flatnonzero(groups == group).tolist()
+        own, rows = zip(*(take_agents_step(step, agents) for step in rollout), strict=True)
+        results = advantages_and_targets(own, settings)
+        advantages[:, rows[0]], targets[:, rows[0]] = (x.reshape(len(rollout), -1) for x in results)
+    return advantages.ravel(), targets.ravel()
 
 
 def _sum_over_children(step: Transition, later: Observation | None, values: Array) -> Array:

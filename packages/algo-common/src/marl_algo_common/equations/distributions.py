@@ -5,20 +5,17 @@ import math
 import torch
 from torch import Tensor
 
-from marl_algo_common.equations.masks import masked
-
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
-def masked_log_probabilities(logits: Tensor, mask: Tensor | None) -> Tensor:
-    """[rows, actions]. A mask may be narrower than the logits."""
-    return masked(logits, mask).log_softmax(dim=1)
-
-
 def categorical(log_probabilities: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-    """The log-probabilities of actions [rows], and the entropies, each [rows]."""
-    entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=1)
-    return log_probabilities.gather(1, actions[:, None])[:, 0], entropy
+    """The log-probabilities of the actions, and the entropies, each [rows].
+
+    The arguments are [rows, choices] and [rows], or [rows, parts, choices] and [rows, parts].
+    """
+    entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=-1)
+    chosen = log_probabilities.gather(-1, actions[..., None])[..., 0]
+    return (chosen, entropy) if actions.dim() == 1 else (chosen.sum(dim=1), entropy.sum(dim=1))
 
 
 def gaussian(mean: Tensor, log_std: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from marl_algo_common.layers.products import dense, goes_to_onednn, round_rows
+from marl_algo_common.layers.fast_matmul import dense, goes_to_onednn, round_rows
 from marl_algo_common.memory_estimates import require_weights
 
 Activation = Literal["relu", "elu", "tanh"]

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from marl_core import Array
+from marl_core.toolkit import Ranks
 
 
 class Normaliser(nn.Module):
@@ -23,12 +24,13 @@ class Normaliser(nn.Module):
         self.register_buffer("std", torch.ones(agents * size))
         # The count, the mean and the summed squared deviations. Apple's GPUs have no float64.
         self._totals: Array = np.zeros((3, agents * size))
+        self._shared: Array = self._totals.copy()  # as all ranks had them at the last `commit`
 
     def get_extra_state(self) -> Tensor:
         return torch.from_numpy(self._totals)
 
     def set_extra_state(self, state: Tensor) -> None:
-        self._totals = state.numpy().copy()
+        self._totals, self._shared = state.numpy().copy(), state.numpy().copy()
 
     def forward(self, x: Tensor) -> Tensor:
         """[rows, size], standardised and clipped."""
@@ -48,12 +50,14 @@ class Normaliser(nn.Module):
             mean += deviation.sum(axis=0) / count
             squares += (deviation * (x - mean)).sum(axis=0)
 
-    def commit(self, sample: Array | None = None) -> None:
+    def commit(self, sample: Array | None = None, ranks: Ranks | None = None) -> None:
         """Use what has been observed. A column that has never varied is only centred.
 
         Given a sample, [rows, size], each column is also divided by √(Σ r²) over its correlations
         r, so that many features which say one thing weigh as much as one.
         """
+        if ranks and ranks.count > 1:
+            self._pool(ranks)
         count, mean, squares = self._totals
         std = np.sqrt(np.maximum(squares, 0) / np.maximum(count, 1))
         std = np.where(std > 1e-6 * np.abs(mean) + 1e-12, std, 1.0)
@@ -63,3 +67,13 @@ class Normaliser(nn.Module):
             std = std * np.sqrt(np.square(z.mT @ z / z.shape[1]).sum(axis=2).clip(min=1)).ravel()
         self.mean.copy_(torch.tensor(mean, dtype=torch.float32))
         self.std.copy_(torch.tensor(std, dtype=torch.float32))
+
+    def _pool(self, ranks: Ranks) -> None:
+        """Every rank's totals hold the shared ones, which must be counted once."""
+        counts, means, squares = np.stack([*ranks.gather(self._totals), self._shared], axis=1)
+        signs = np.array([1] * ranks.count + [1 - ranks.count])[:, None]
+        count = (signs * counts).sum(axis=0)
+        mean = (signs * counts * means).sum(axis=0) / np.maximum(count, 1)
+        pooled = (signs * (squares + counts * np.square(means - mean))).sum(axis=0)
+        self._totals = np.stack([count, mean, pooled])
+        self._shared = self._totals.copy()

@@ -9,10 +9,10 @@ from torch import Tensor
 from marl_algo_common.after_update import AfterUpdate, TrainedNetwork, Update
 from marl_algo_common.entropy import EntropyWeights
 from marl_algo_common.learners.torch_learner import TorchLearner
+from marl_algo_common.learners.update_schedule import UpdateSchedule
 from marl_algo_common.memory_estimates import require_update
 from marl_algo_common.models.model import Model
 from marl_algo_common.models.target_network import TargetNetwork
-from marl_algo_common.schedules import UpdateSchedule
 from marl_algo_common.targets import Successors, Target
 from marl_core import (
     Array,
@@ -111,6 +111,8 @@ class OffPolicyLearner(TorchLearner[S, M]):
     def next_value(self, successors: Successors) -> Tensor:
         """V(s′), [steps, outputs], by the component `target`, whose statistics are logged."""
         value, stats = self.target.value(successors)
+        if value.dim() != 2 or len(value) != len(successors.greedy):
+            raise UsageError(f"A target's value is [steps, outputs], not {list(value.shape)}.")
         self.means.add(stats)
         return value
 

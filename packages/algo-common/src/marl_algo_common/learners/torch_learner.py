@@ -13,6 +13,7 @@ from torch import nn
 from marl_algo_common.device import prepare_torch
 from marl_algo_common.models.model import Model
 from marl_algo_common.policies import ContinuousPolicy, GreedyPolicy
+from marl_algo_common.ranks import start_alike
 from marl_algo_common.saving import Saved, restore_module
 from marl_algo_common.schedules import linear_schedule
 from marl_core import Buffer, Choice, Context, EnvSpec, Policy, State, UsageError
@@ -34,6 +35,7 @@ class TorchLearner(Saved, Generic[S, M]):
         self.settings: S = _for_spec(settings, context.spec)
         self.context, self.buffer = context, buffer
         self.model = self._new_model(self.settings, context)
+        start_alike(self.model, context.ranks)
         self.tensor = self.model.tensor
         self.optimisers: dict[str, Any] = {}
         self.rng = np.random.default_rng(context.seed)

@@ -1,16 +1,19 @@
 """All of a learner's networks, which is what a policy file holds."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import MultiDiscrete
 from torch import Tensor, nn
 
 from marl_algo_common.encoders.inputs import Inputs, layout_of
 from marl_algo_common.encoders.mlp import Mlp
+from marl_algo_common.equations.masks import ILLEGAL, masked
 from marl_algo_common.layers.normaliser import Normaliser
 from marl_core import Array, Choice, EnvSpec, Observation
+from marl_core.toolkit import Ranks
 
 
 class Model(nn.Module):
@@ -27,7 +30,8 @@ class Model(nn.Module):
     def __init__(self, spec: EnvSpec, scales: Mapping[str, Normaliser] | None = None) -> None:
         super().__init__()
         self.team, self.layout = spec.team or 1, layout_of(spec)
-        self.discrete = isinstance(spec.action, Discrete)
+        self.discrete, self.choice_counts = bool(spec.choice_counts), spec.choice_counts
+        self.has_action_parts = isinstance(spec.action, MultiDiscrete)
         self.outputs = action_size(spec)
         self.scales = nn.ModuleDict(scales)
         self._scales = dict(scales or {})  # quicker to reach
@@ -63,6 +67,18 @@ class Model(nn.Module):
         """The output and the next memory. A model that has memory overrides it."""
         return self(inputs), memory
 
+    def legal_scores(self, scores: Tensor, mask: Tensor | None) -> Tensor:
+        """[rows, actions] with the illegal made the worst, or [rows, parts, most choices]."""
+        scores = masked(scores, mask)
+        if not self.has_action_parts:
+            return scores
+        if len(set(self.choice_counts)) == 1:
+            return scores.view(-1, len(self.choice_counts), self.choice_counts[0])
+        most, parts = max(self.choice_counts), scores.split_with_sizes(self.choice_counts, dim=1)
+        return torch.stack(
+            [nn.functional.pad(x, (0, most - x.shape[1]), value=ILLEGAL) for x in parts], 1
+        )
+
     def remember(self, memory: Tensor, actions: Tensor) -> Tensor:
         """The memory from `step`, once discrete actions have been chosen."""
         return memory
@@ -77,16 +93,16 @@ class Model(nn.Module):
                     np.asarray({"edge_features": table.edge_features, **table.shared}[name])
                 )
 
-    def commit_scales(self, sample: Array | None = None) -> None:
+    def commit_scales(self, sample: Array | None = None, ranks: Ranks | None = None) -> None:
         """With a sample of features, correlated ones also share their weight."""
         for name, scale in self._scales.items():
-            scale.commit(sample if name == "features" else None)
+            scale.commit(sample if name == "features" else None, ranks)
         self.scaled.fill_(True)
 
 
 def action_size(spec: EnvSpec) -> int:
-    """The number of discrete actions, or of a continuous action's dimensions."""
-    return int(spec.action.n) if isinstance(spec.action, Discrete) else spec.action.shape[0]
+    """The number of discrete choices in all parts, or of a continuous action's dimensions."""
+    return sum(spec.choice_counts) or math.prod(spec.action.shape or ())
 
 
 def normalisers(spec: EnvSpec, encoder: Choice, clip: float | None = 10.0) -> dict[str, Normaliser]:

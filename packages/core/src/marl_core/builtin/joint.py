@@ -31,6 +31,8 @@ class Joint(Wrapper):
                 for name, part in inner.parts.items()
             },
             team=1,
+            agent_names=(),
+            groups={},
             observation_sizes=None,
             action_sizes=None,
             edge_features=None,

@@ -6,7 +6,7 @@ from marl_core import Array, Context, Needs, NoSettings, Observation, State, ran
 
 
 class RandomPolicy:
-    needs = Needs(images=True)
+    needs = Needs(images=True, action_parts=True)
     memory_size = 0
 
     def __init__(self, settings: NoSettings, context: Context) -> None:

@@ -20,10 +20,12 @@ class TeamReward:
         )
 
     def __init__(self, settings: Settings, context: Context) -> None:
-        self._settings = settings
+        self._settings, self._spec = settings, context.spec
 
     def shape(self, observation: Observation, step: Step) -> tuple[Array, Stats]:
         copy, acting, share = observation.copy, observation.acting, self._settings.share
+        if groups := self._spec.groups:  # each is a team of its own
+            copy = copy * len(groups) + np.resize(self._spec.agent_groups, len(copy))
         team = np.bincount(copy, step.reward)
         if self._settings.combine == "mean":
             team = team / np.maximum(np.bincount(copy, acting), 1)

@@ -51,6 +51,7 @@ def run(
     steps: Whole = None,
     seed: Whole = None,
     threads: Whole = None,
+    workers: Whole = None,
     device: str | None = None,
     out: Path | None = None,
     init_from: str | None = None,
@@ -70,6 +71,7 @@ def run(
         steps: Steps of single copies to train for.
         seed: Fixes everything random in training.
         threads: CPU threads; 1 by default.
+        workers: Processes that step the environment's copies; 1 by default.
         device: cpu, cuda, cuda:1 and so on.
         out: A new folder; by default one under runs/.
         init_from: A run folder or policy to fine-tune.
@@ -86,6 +88,7 @@ def run(
             steps=_number(steps),
             seed=_number(seed),
             threads=_number(threads),
+            workers=_number(workers),
             device=device,
             out=out,
             init_from=init_from,
@@ -126,6 +129,8 @@ def evaluate(
     episodes: Whole = None,
     seed: Whole = None,
     record: Path | None = None,
+    sample: bool = False,
+    play: Annotated[tuple[str, ...], Parameter(metavar="GROUP=POLICY", show_default=False)] = (),
     device: str = "cpu",
     overrides: Overrides = (),
     imports: Imports = (),
@@ -139,6 +144,8 @@ def evaluate(
         episodes: How many to play: by default 10, or each of a test set once.
         seed: Picks the episodes; 0 by default.
         record: A new folder for trajectories and an animation.
+        sample: Draw actions as in training, in place of the likeliest.
+        play: Let another policy play a group of agents, as in adversary=random. Can be repeated.
         device: Where a trained policy computes.
         overrides: A setting under env, eval, and learner or policy. Can be repeated.
     """
@@ -149,6 +156,8 @@ def evaluate(
             episodes=_number(episodes),
             seed=_number(seed),
             record=record,
+            sample=sample,
+            play=_by_group(play),
             device=device,
             settings=parse_overrides(overrides),
             components=imports,
@@ -227,13 +236,17 @@ def new(
 
 
 def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
-    from marl_core.storage.run_folder import summary_of  # it imports NumPy, which `list` needn't
+    # They import NumPy, which `list` needn't wait for.
+    from marl_core.runtime.joining import is_first_rank
+    from marl_core.storage.run_folder import summary_of
 
     try:
         with _stray_output_aside():
             result, status = call(), 0
     except marl_core.Interrupted as stop:
         result, status = stop.result, 128 + stop.signal_number
+    if not is_first_rank():
+        return status
     if json:
         print_json({"folder": str(result.folder), **summary_of(result)})
     else:
@@ -244,6 +257,14 @@ def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
 def _stray_output_aside() -> AbstractContextManager[object]:
     """What a simulator prints goes to standard error, which leaves the result on its own."""
     return redirect_stdout(sys.stderr)
+
+
+def _by_group(assignments: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [text for text in assignments if "=" not in text]:
+        raise marl_core.UsageError(
+            f"--play takes GROUP=POLICY, such as adversary=random, not '{wrong[0]}'."
+        )
+    return dict(text.split("=", 1) for text in assignments)
 
 
 def _number(text: str | None) -> Any:

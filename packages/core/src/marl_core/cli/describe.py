@@ -1,5 +1,6 @@
 """`describe`: a component's settings, its needs, and what it pairs with."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from marl_core.plugins.choice import Choice
 from marl_core.plugins.component import Component
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import default_of, describe_type, settings_class
-from marl_core.runtime.building import build_env, closing, installed, unmet_needs
+from marl_core.runtime.building import build_env, closing
+from marl_core.runtime.fitting import installed, unmet_needs
+from marl_core.runtime.metrics import metric_names
 
 _USERS_OF_ENVS = ("learner", "shaper", "wrapper", "policy")
 
@@ -74,10 +77,13 @@ def _spec_in_words(spec: EnvSpec) -> dict[str, Any]:
     return {
         "agents": spec.team or "varies",
         "features": spec.observation.shape[0],
+        "images": [f"{name} {part.dtype}{list(part.shape)}" for name, part in spec.images.items()],
         "action": str(spec.action),
+        "choices": math.prod(spec.choice_counts) if spec.choice_counts else None,
+        "groups": list(spec.groups),
         "horizon": spec.horizon,
         "signals": list(spec.signals),
-        "metrics": list(dict.fromkeys(["return", "length", *spec.metrics])),
+        "metrics": metric_names(spec),
         "score": f"{spec.score} ({direction} is better)",
         "shaper": spec.shaper,
     }

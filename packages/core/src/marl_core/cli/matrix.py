@@ -10,7 +10,8 @@ from marl_core.contracts.needs import needs_of
 from marl_core.contracts.protocols import Env
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
-from marl_core.runtime.building import adapter_for, build_env, closing, require_buffer
+from marl_core.runtime.building import build_env, closing
+from marl_core.runtime.fitting import adapter_for, require_buffer
 
 
 @explaining_failures()

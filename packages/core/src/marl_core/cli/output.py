@@ -30,7 +30,8 @@ def show_listings(listings: Sequence[Mapping[str, str]]) -> None:
 
 def show_description(about: Mapping[str, Any]) -> None:
     stdout.print(f"{about['name']}: {about['summary']}", style="bold")
-    stdout.print(f"{about['kind']} from {about['package']} {about['version']}\n")
+    origin = f"{about['package']} {about['version']}" if about["package"] else "your own code"
+    stdout.print(f"{about['kind']} from {origin}\n")
     if "text" in about:
         stdout.print(about["text"].rstrip())
     facts = {

@@ -1,6 +1,5 @@
 """Configuration as plain data: files, `KEY=VALUE` overrides, and how they stack."""
 
-import copy
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -37,18 +36,25 @@ def parse_overrides(assignments: Iterable[str]) -> Layer:
     return overrides
 
 
+def _copied(data: Any) -> Any:
+    """Tables and lists are copied. A user's function must stay the same object."""
+    if isinstance(data, Mapping):
+        return {key: _copied(value) for key, value in data.items()}
+    return list(map(_copied, data)) if isinstance(data, list) else data
+
+
 def merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Layer:
     """`upper` laid over `lower`. Tables merge; other values, lists included, are replaced."""
-    result = copy.deepcopy(dict(lower))
+    result: Layer = _copied(lower)
     for key, value in upper.items():
         both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both_tables else copy.deepcopy(value)
+        result[key] = merged(result[key], value) if both_tables else _copied(value)
     return result
 
 
 def overridden(layer: Layer, overrides: Mapping[str, Any]) -> Layer:
     """A layer with dotted keys set. In a list of components, a name picks the entry."""
-    result = copy.deepcopy(layer)
+    result: Layer = _copied(layer)
     for dotted, value in overrides.items():
         *parents, last = dotted.split(".")
         node: Any = result
@@ -58,7 +64,7 @@ def overridden(layer: Layer, overrides: Mapping[str, Any]) -> Layer:
                     (e for e in node if isinstance(e, dict) and e.get("name") == part), None
                 )
             elif isinstance(node, dict):
-                if isinstance(node.get(part), str | type) and "kwargs" not in parents:
+                if isinstance(node.get(part), str) and "kwargs" not in parents:
                     node[part] = {"name": node[part]}  # a component that was given by name alone
                 node = node.setdefault(part, [] if part in ("shapers", "wrappers") else {})
         if not isinstance(node, dict):
@@ -68,11 +74,7 @@ def overridden(layer: Layer, overrides: Mapping[str, Any]) -> Layer:
             )
         if dotted in SINGLE_COMPONENTS and not isinstance(node.get(last), dict):
             node[last] = {}
-        if (
-            isinstance(value, str | type)
-            and isinstance(node.get(last), dict)
-            and "kwargs" not in parents
-        ):
+        if isinstance(value, str) and isinstance(node.get(last), dict) and "kwargs" not in parents:
             node, last = node[last], "name"  # text for a component's table is its name
         node.update(merged(node, {last: value}))
     return result

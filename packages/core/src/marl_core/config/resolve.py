@@ -6,14 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from marl_core.config.inheritance import inheritable, stated_env
 from marl_core.config.merge import SINGLE_COMPONENTS, merged, overridden
 from marl_core.config.schema import LoopConfig
 from marl_core.contracts.errors import UsageError
 from marl_core.contracts.plain_data import Layer
-from marl_core.plugins.choice import renamed
+from marl_core.plugins.choice import AUTO, renamed
 from marl_core.plugins.registry import Registry
-from marl_core.plugins.settings import structure
+from marl_core.plugins.settings import settings_class, structure
 from marl_core.storage import run_folder
 from marl_core.storage.files import read_toml
 from marl_core.storage.policy_files import PolicyFile, require_policy_file
@@ -61,7 +63,11 @@ def read_config(
 
 def _with_tables(layer: Layer) -> Layer:
     """`learner = "sac"` is short for a table with that name."""
-    named = (key for key in SINGLE_COMPONENTS if isinstance(layer.get(key), str | type))
+    named = (
+        key
+        for key in SINGLE_COMPONENTS
+        if isinstance(given := layer.get(key), str) or callable(given)
+    )
     return layer | {key: {"name": layer[key]} for key in named}
 
 
@@ -90,8 +96,25 @@ def with_initial(
         names = {key: value for key, value in settings.items() if key.split(".")[-1] == "name"}
         layer = _inherit(registry, initial, overridden(layer, names), stated_env(layer, settings))
         settings = {**settings, "init_from": run_folder.INITIAL}
-    layer = overridden(layer, settings)
+    layer = overridden(_with_parts_renamed(registry, layer, settings), settings)
     return layer, initial
+
+
+def _with_parts_renamed(registry: Registry, layer: Layer, settings: Mapping[str, Any]) -> Layer:
+    """A part of the learner that is given another name keeps only the settings that both have."""
+    table = layer.get("learner")
+    if not (isinstance(table, dict) and (learner := _named(layer, "learner"))):
+        return layer
+    changed = {}
+    for key, old in table.items():
+        name = settings.get(f"learner.{key}.name", settings.get(f"learner.{key}"))
+        if isinstance(old, dict) and isinstance(name, str) and old.get("name", name) != name:
+            fields = attrs.fields_dict(settings_class(registry.find("learner", learner).load()))
+            kind = key in fields and fields[key].metadata.get("kind")
+            changed[key] = (
+                renamed(registry, kind, old, name) if kind and name not in (AUTO, "none") else {}
+            )
+    return layer | {"learner": table | changed}
 
 
 def _inherit(registry: Registry, initial: PolicyFile, layer: Layer, stated: Layer) -> Layer:
@@ -133,7 +156,7 @@ def imports_module(registry: Registry, env_name: str) -> bool:
 
 def refuse_unasked_import(registry: Registry, name: str) -> None:
     """A stored name may not make us import a module: only the user's own word may."""
-    if imports_module(registry, name):
+    if imports_module(registry, name) and not registry.trusts(name.split(":")[1]):
         raise UsageError(
             f"The stored environment imports a module, which runs its code. "
             f"If you trust it, name it yourself: --env {shlex.quote(name)}"

@@ -16,6 +16,7 @@ from marl_core.plugins.choice import Choice, renamed, resolve_list
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import (
     UnknownSettingError,
+    default_of,
     our_names,
     setting,
     settings_called,
@@ -60,6 +61,16 @@ class LoopConfig:
         ge(1),
         le(MAX_COPIES),
         known_as="n_envs num_envs batch_size_run",
+    )
+    workers: int = setting(
+        1,
+        "Number of processes that step the copies; 1 steps them in the run's own.",
+        ge(1),
+        le(1024),
+        known_as="num_workers n_workers vec_env_cls",
+    )
+    ranks: int | None = setting(
+        None, "Number of processes that train together, which torchrun sets.", ge(2)
     )
     threads: int = setting(
         1, "Number of CPU threads to compute with.", ge(1), le(1024), known_as="num_threads"
@@ -112,6 +123,7 @@ class RunConfig(LoopConfig):
                 raise UnknownSettingError(
                     "", key, our_names(names) if names else suggestion(key, known)
                 )
+        registry.require_trusted(layer.get("eval"))
         env = Choice.resolve(registry, "env", layer.get("env"))
         learner = Choice.resolve(registry, "learner", layer.get("learner"))
         defaults, buffer = dict(getattr(learner.cls, "defaults", {})), layer.get("buffer")
@@ -145,6 +157,22 @@ class RunConfig(LoopConfig):
     def choices(self) -> list[Choice]:
         every = (self.env, *self.wrappers, *(self.shapers or ()), self.learner, self.buffer)
         return [part for choice in every if choice for part in choice.with_parts()]
+
+    def left_to_defaults(self) -> list[str]:
+        """Which of the run's own settings, and of its buffer's, are as the learner has them."""
+        layer, own = self.to_layer(), getattr(self.learner.cls, "defaults", {})
+        defaults = merged(unstructure(LoopConfig()), own)
+        if self.buffer:
+            fields = attrs.fields(type(self.buffer.settings))
+            defaults["buffer"] = {f.name: default_of(f) for f in fields} | own.get("buffer", {})
+        adapters = [getattr(self.learner.cls, "adapter", None)]
+        keys = ["wrappers.name"] * ([one.name for one in self.wrappers] in ([], adapters))
+        for key, default in defaults.items():
+            if isinstance(default, dict):
+                keys += [f"{key}.{k}" for k, v in default.items() if layer.get(key, {}).get(k) == v]
+            elif layer.get(key) == default:
+                keys.append(key)
+        return keys
 
     def to_layer(self) -> Layer:
         """What `config.toml` holds."""

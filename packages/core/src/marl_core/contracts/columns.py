@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from marl_core.contracts.records import Array, EnvSpec, Observation, Transition
 from marl_core.contracts.tables import team_table
@@ -31,8 +30,8 @@ def to_columns(spec: EnvSpec, transition: Transition) -> dict[str, Array]:
         columns[f"{when}/active"] = by_copy(table.active)
         columns |= {f"{when}/shared/{name}": data for name, data in table.shared.items()}
         columns |= {f"{when}/image/{name}": by_copy(x) for name, x in table.images.items()}
-        if table.mask is not None and isinstance(spec.action, Discrete):
-            mask = np.zeros((len(table.mask), spec.action.n), bool)
+        if table.mask is not None:
+            mask = np.zeros((len(table.mask), sum(spec.choice_counts)), bool)
             mask[:, : table.mask.shape[1]] = table.mask
             columns[f"{when}/mask"] = by_copy(mask)
     running = transition.observation.running

@@ -1,11 +1,14 @@
 """What a component needs of an environment, and why a pair doesn't fit."""
 
+import math
 from typing import Literal
 
 from attrs import frozen
 from gymnasium.spaces import Box
 
 from marl_core.contracts.records import BatchKind, EnvSpec
+
+MAX_COMBINATIONS = 65_536
 
 
 @frozen(kw_only=True)
@@ -21,6 +24,9 @@ class Needs:
     # A learner, wrapper or policy gets images whole only if this is true, and a learner's parts
     # forgo them by making it false. Otherwise they are flattened into the features.
     images: bool | None = None
+    # Likewise, a MultiDiscrete's parts stay apart only if this is true. Otherwise each of their
+    # combinations is one choice.
+    action_parts: bool = False
     fixed_sizes: bool = False  # no shared array changes in size
     batches: BatchKind | None = None  # the kind of buffer that a learner draws from
     lockstep: bool = False  # finished copies wait, and all reset together
@@ -33,6 +39,14 @@ class Needs:
             unmet.append(f"{self.actions} actions, but these are {offered}")
         elif self.actions and isinstance(spec.action, Box) and not spec.action.is_bounded():
             unmet.append("actions with finite bounds, but these are unbounded")
+        if (
+            (count := math.prod(spec.choice_counts)) > MAX_COMBINATIONS
+            and spec.action.shape
+            and self._acts_whole
+        ):
+            unmet.append(
+                f"at most {MAX_COMBINATIONS:,} combinations of actions, but there are {count:,}"
+            )
         if self.team == "single" and spec.team != 1:
             unmet.append(f"a single agent, but there are {spec.team or 'many'}")
         if self.team == "fixed" and spec.team is None:
@@ -48,6 +62,10 @@ class Needs:
         if self.edges is False and spec.edge_features is not None:
             unmet.append("agents without edges between them")
         return unmet
+
+    @property
+    def _acts_whole(self) -> bool:
+        return self.actions == "discrete" and not self.action_parts
 
     def phrases(self) -> list[str]:
         """The needs in words."""

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
+from marl_core.contracts.errors import UsageError
 from marl_core.contracts.needs import Needs
+from marl_core.contracts.protocols import Policy
 from marl_core.contracts.records import Array, Observation, Rollouts
 
 
@@ -104,6 +106,32 @@ class DrawsSequences(Protocol):
 
     def sample_sequences(self, size: int, length: int) -> Rollouts:
         """About `size` steps, in sequences of up to `length` consecutive steps of one episode."""
+
+
+class SplitsGroups(Protocol):
+    """A learner whose agents share weights, and of which each group should get its own."""
+
+    @staticmethod
+    def one_for_each_group(settings: Any) -> bool: ...
+
+
+class Distributed(Protocol):
+    """A learner that trains on several ranks. `can_save` must be true on all of them at once."""
+
+    distributed: ClassVar[bool]
+
+
+@runtime_checkable
+class Stochastic(Protocol):
+    """A policy that can also draw its actions, as in training."""
+
+    def sampling(self) -> Policy: ...
+
+
+def sampling(policy: Policy) -> Policy:
+    if not isinstance(policy, Stochastic):
+        raise UsageError("This policy is deterministic, so it has no actions to sample.")
+    return policy.sampling()
 
 
 class Checkable(Protocol):

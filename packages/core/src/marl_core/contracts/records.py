@@ -12,11 +12,14 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from attrs import field, frozen
 from numpy.typing import NDArray
 
+from marl_core.contracts.ranks import Ranks
+
 if TYPE_CHECKING:
-    from gymnasium.spaces import Box, Discrete
+    from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 Array = NDArray[Any]
 
@@ -28,13 +31,14 @@ BatchKind = Literal["transitions", "episodes", "rollouts"]
 class ActionMap:
     """How a row's action is written for the task behind an adapter, where the two differ.
 
-    Agent i's discrete action a becomes `values[i, a]`. Its continuous one takes the shape of
+    Agent i's discrete action a becomes `values[i, a]`. Any other takes the shape of
     `values[i]`, and becomes `values[i] + scale[i] * a`, clipped to its bounds.
     """
 
     values: Array  # [agents, actions, ...] if discrete, and otherwise [agents, ...]
     scale: Array | None = None  # [agents, ...] if continuous
     bounds: Array | None = None  # [2, agents, ...] if continuous
+    parts: tuple[Part, ...] = ()  # end to end in that result, if the task takes a Dict or a Tuple
 
 
 @frozen(kw_only=True)
@@ -64,9 +68,12 @@ class EnvSpec:
     """What an environment's tables hold."""
 
     observation: Box  # one row's features, [features]
-    action: Box | Discrete  # one row's action, [dimensions] or an index
+    action: Box | Discrete | MultiDiscrete  # one row's: [dimensions], an index, or [parts] of them
     parts: Mapping[str, Part] = field(factory=dict)  # none for a plain vector
     team: int | None = 1  # rows per copy; None where that varies
+    agent_names: tuple[str, ...] = ()  # a fixed team's, where its task names them
+    # Each group's agents, if a fixed team has several groups. They may be rivals.
+    groups: Mapping[str, tuple[int, ...]] = field(factory=dict)
     observation_sizes: tuple[int, ...] | None = None  # by agent; the rest is zero padding
     action_sizes: tuple[int, ...] | None = None  # by agent; the rest is ignored or masked
     masked: bool = False
@@ -87,6 +94,20 @@ class EnvSpec:
     def images(self) -> dict[str, Part]:
         return {name: part for name, part in self.parts.items() if part.image}
 
+    @property
+    def choice_counts(self) -> tuple[int, ...]:
+        """How many choices each part of a discrete action has. A continuous one has no parts."""
+        counts = getattr(self.action, "nvec", getattr(self.action, "n", ()))
+        return tuple(np.ravel(counts).tolist())
+
+    @property
+    def agent_groups(self) -> Array:
+        """[agents] int: the place of each one's group. Without groups, all are in the first."""
+        places = np.zeros(self.team or 1, int)
+        for place, agents in enumerate(self.groups.values()):
+            places[list(agents)] = place
+        return places
+
 
 @frozen(kw_only=True, eq=False)
 class Observation:
@@ -97,7 +118,9 @@ class Observation:
     copy: Array  # [rows] int, sorted
     active: Array  # [rows] bool; False for a dead unit or a finished rollout
     running: Array  # [copies] bool; False from an episode's end until its reset
-    mask: Array | None = None  # [rows, actions] bool; may be narrower than the spec's count
+    # [rows, actions] bool. It may be narrower than a Discrete's count. A MultiDiscrete has its
+    # parts' masks end to end.
+    mask: Array | None = None
     shared: Mapping[str, Array] = field(factory=dict)  # each [copies, ...], such as "state"
     edges: Array | None = None  # [edges, 2] int: sender, receiver; grouped by copy
     edge_features: Array | None = None  # [edges, edge features] float32
@@ -183,3 +206,4 @@ class Context:
     # Settings of the whole process, such as torch's threads, may change only until this closes.
     # It is None inside a user's own program, whose settings are left alone.
     scope: ExitStack | None = None
+    ranks: Ranks = field(factory=Ranks)  # the processes that train together

@@ -28,6 +28,7 @@ class RunResult:
     best_step: int | None
     versions: dict[str, str]
     error: str | None = None
+    left_to_defaults: list[str] | None = None  # the run's own dotted keys that have their defaults
     imports: list[str] = attrs.Factory(list)  # modules that `resume` and `eval` need as --import
     optional_metrics: list[str] = attrs.Factory(list)  # each is 0 if no episode has given it
     learned: bool | None = None  # whether the learner has made an update; None in format 1

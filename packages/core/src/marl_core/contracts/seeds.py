@@ -13,7 +13,8 @@ VALIDATION = (2**30, 2**31)
 TRAINING_SEEDS = (2**31, 2**32)  # many simulators take no seed of more than 32 bits
 
 
-def derive_seed(seed: int, purpose: str) -> int:
+def derive_seed(seed: int, purpose: str, rank: int = 0) -> int:
+    purpose = f"{purpose} of rank {rank}" if rank else purpose
     sequence = np.random.SeedSequence([seed, zlib.crc32(purpose.encode())])
     return int(sequence.generate_state(1)[0])
 

@@ -1,9 +1,11 @@
 """Building, splitting and checking tables of agents."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from attrs import evolve
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from marl_core.contracts.errors import IllegalActionError
 from marl_core.contracts.records import ActionMap, Array, EnvSpec, Observation, Step, Transition
@@ -111,6 +113,11 @@ def bounded_dimensions(space: Box) -> Array:
     return np.asarray((space.low > -1e18) & (space.high < 1e18))
 
 
+def by_part(spec: EnvSpec, columns: Array) -> list[Array]:
+    """[rows, all the parts' choices end to end] gives each part's [rows, choices]."""
+    return np.split(columns, np.cumsum(spec.choice_counts)[:-1], axis=1)
+
+
 def random_actions(spec: EnvSpec, observation: Observation, rng: np.random.Generator) -> Array:
     """A legal action for each row: uniform, or normal along an unbounded dimension."""
     rows, space = len(observation.copy), spec.action
@@ -119,6 +126,10 @@ def random_actions(spec: EnvSpec, observation: Observation, rng: np.random.Gener
             return rng.integers(space.n, size=rows)
         draws = np.where(observation.mask, rng.random(observation.mask.shape), -1.0)
         return np.asarray(draws.argmax(axis=1))
+    if isinstance(space, MultiDiscrete):
+        draws = rng.random((rows, sum(spec.choice_counts)))
+        draws = draws if observation.mask is None else np.where(observation.mask, draws, -1.0)
+        return np.column_stack([part.argmax(axis=1) for part in by_part(spec, draws)])
     shape = (rows, *space.shape)
     bounded = bounded_dimensions(space)
     low, high = np.where(bounded, space.low, 0.0), np.where(bounded, space.high, 0.0)
@@ -138,15 +149,24 @@ def check_actions(spec: EnvSpec, observation: Observation, actions: Array) -> No
         if actions.dtype.kind not in "iu":
             raise IllegalActionError(f"Discrete actions must be integers, not {actions.dtype}.")
         count = int(space.n) if mask is None else mask.shape[1]
-        legal = (actions >= 0) & (actions < count)
+        legal: Any = (actions >= 0) & (actions < count)
         if mask is not None:
             legal &= mask[np.arange(len(actions)), np.where(legal, actions, 0)]
+    elif isinstance(space, MultiDiscrete):
+        if actions.dtype.kind not in "iu":
+            raise IllegalActionError(f"Discrete actions must be integers, not {actions.dtype}.")
+        within = (actions >= 0) & (actions < space.nvec)
+        if mask is not None:
+            places = np.where(within, actions, 0) + space.nvec.cumsum() - space.nvec
+            within &= np.take_along_axis(mask, places, axis=1)
+        legal = within.all(axis=1)
     else:
         within = np.isfinite(actions) & (actions >= space.low) & (actions <= space.high)
         legal = within.all(axis=1)
     if not legal.all() and (wrong := np.flatnonzero(~legal & observation.acting)).size:
         row = wrong[0]
-        allowed = space if mask is None else np.flatnonzero(mask[row]).tolist()
+        allowed: object = space if mask is None else np.flatnonzero(mask[row]).tolist()
+        allowed = f"{space} under its mask" if mask is not None and space.shape else allowed
         raise IllegalActionError(
             f"Action {actions[row]} of row {row} (copy {observation.copy[row]}) "
             f"is not in {allowed}."
@@ -173,3 +193,55 @@ def as_transition(observation: Observation, actions: Array, step: Step) -> Trans
         terminated=step.terminated,
         truncated=step.truncated,
     )
+
+
+def join_tables(tables: Sequence[Observation]) -> Observation:
+    """As `stack_copies`, for tables whose masks or shared arrays may need padding to one size."""
+
+    def padded(arrays: Sequence[Any]) -> list[Any]:
+        if arrays[0] is None or len({array.shape[1:] for array in arrays}) == 1:
+            return list(arrays)
+        shape = np.max([array.shape[1:] for array in arrays], axis=0)
+        return [np.pad(a, [(0, 0), *((0, n) for n in shape - a.shape[1:])]) for a in arrays]
+
+    masks = padded([table.mask for table in tables])
+    shared = {name: padded([table.shared[name] for table in tables]) for name in tables[0].shared}
+    return stack_copies(
+        [
+            evolve(
+                table, mask=masks[index], shared={name: own[index] for name, own in shared.items()}
+            )
+            for index, table in enumerate(tables)
+        ]
+    )
+
+
+def take_agents(table: Observation, agents: Sequence[int]) -> tuple[Observation, Array]:
+    """A fixed team's table with only these agents, and its rows' old numbers."""
+    copies = np.arange(len(table.running))
+    rows: Array = (copies[:, None] * (len(table.copy) // len(copies)) + agents).ravel()
+    part = Observation(
+        features=table.features[rows],
+        images={name: image[rows] for name, image in table.images.items()},
+        copy=table.copy[rows],
+        active=table.active[rows],
+        running=table.running,
+        mask=None if table.mask is None else table.mask[rows],
+        shared=table.shared,
+    )
+    return part, rows
+
+
+def take_agents_step(step: Transition, agents: Sequence[int]) -> tuple[Transition, Array]:
+    """As `take_agents`, for a transition."""
+    before, rows = take_agents(step.observation, agents)
+    own = evolve(
+        step,
+        observation=before,
+        action=step.action[rows],
+        reward=step.reward[rows],
+        next_observation=take_agents(step.next_observation, agents)[0],
+        parent=np.arange(len(rows)),
+        extras={name: data[rows] for name, data in step.extras.items()},
+    )
+    return own, rows

@@ -43,6 +43,7 @@ class Choice:
         name = values.pop("name")
         name = name if isinstance(name, str) else registry.name_of(name)
         component = registry.find(kind, name)
+        registry.require_trusted(values)  # a component may import what its settings name
         settings: Any = structure(settings_class(component.load()), values, section, registry)
         return cls(name, settings, component)
 
@@ -80,7 +81,9 @@ class Choice:
         return evolve(self, settings=evolve(self.settings, **parts)) if parts else self
 
 
-def chosen(kind: str, default: str | Callable[[EnvSpec], str] | None, doc: str) -> Any:
+def chosen(
+    kind: str, default: str | Callable[[EnvSpec], str] | None, doc: str, *, known_as: str = ""
+) -> Any:
     """A setting that names a component of any kind, in a table with that one's own settings.
 
     `default` is a name, a function that picks one for an environment, or None for no component.
@@ -108,7 +111,13 @@ def chosen(kind: str, default: str | Callable[[EnvSpec], str] | None, doc: str) 
             )
         return Choice.resolve(registry, kind, table | {"name": name}, section)
 
-    metadata = {"doc": doc, "resolve": resolve, "default": default, "kind": kind}
+    metadata = {
+        "doc": doc,
+        "resolve": resolve,
+        "default": default,
+        "kind": kind,
+        "known_as": known_as.split(),
+    }
     if default is None:
         return field(default=None, metadata=metadata)
     return field(factory=lambda: resolve({}, kind), metadata=metadata)

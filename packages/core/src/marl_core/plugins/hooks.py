@@ -15,6 +15,7 @@ from marl_core.plugins.component import Component, Kind
 if TYPE_CHECKING:  # they import NumPy, which listing the plugins must not wait for
     from marl_core.contracts.plain_data import Layer, State, Stats
     from marl_core.contracts.protocols import Env, Policy, RewardShaper
+    from marl_core.contracts.ranks import Ranks
     from marl_core.contracts.results import RunResult
 
 PROJECT = "marl_core"
@@ -70,6 +71,14 @@ class Hooks(Protocol):
     @hookspec
     def marl_upgrade(self, outdated: Outdated) -> None:
         """Bring what an earlier format stored of one of the plugin's components up to date."""
+
+    @hookspec
+    def marl_env_class(self, make: Callable[..., object]) -> type | None:
+        """An environment's class for another library's task, given as a class or a function."""
+
+    @hookspec
+    def marl_ranks(self) -> Ranks | None:
+        """Join the other processes that `torchrun` has started."""
 
     @hookspec
     def marl_charts(self) -> Iterable[Chart]:

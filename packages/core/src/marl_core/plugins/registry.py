@@ -3,7 +3,7 @@
 import inspect
 import logging
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import redirect_stdout
 from functools import cached_property, partial
 from importlib import metadata
@@ -15,9 +15,9 @@ from attrs import evolve
 from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, brief, suggestion
 from marl_core.plugins.component import CORE_KINDS, Component, Kind
 from marl_core.plugins.hooks import PROJECT, Chart, Hooks
-from marl_core.plugins.own_classes import (
+from marl_core.plugins.user_classes import (
     LOCAL,
-    OwnClasses,
+    UserClasses,
     is_class_name,
     texts_in,
     with_class_names,
@@ -34,7 +34,7 @@ _HOOKS = {name for name in vars(Hooks) if name.startswith("marl_")}
 class Registry:
     """The installed plugins. One that is broken is reported, and disables only itself."""
 
-    def __init__(self, classes: Iterable[type | str] = ()) -> None:
+    def __init__(self, classes: Iterable[Any] = ()) -> None:
         """`classes` are the user's own, objects with hooks, and modules that may be imported."""
         if isinstance(classes, str | type):
             classes = [classes]
@@ -43,7 +43,7 @@ class Registry:
         self._manager.add_hookspecs(Hooks)
         self._failed_hooks: set[tuple[str, str]] = set()
         self._left_out: list[str] = []
-        self._own = OwnClasses()
+        self._own = UserClasses()
         for entry in sorted(metadata.entry_points(group=PROJECT), key=lambda e: e.value):
             self._register(entry)
         for given in classes:
@@ -106,13 +106,16 @@ class Registry:
         """The user's own classes and modules, as another registry takes them."""
         return self._own.trusted
 
-    def name_of(self, component: str | type) -> str:
+    def name_of(self, component: object) -> str:
         """The name of a component that the user gives, who thereby trusts its module."""
         if isinstance(component, str):
             self.trust(component)
             return component
-        if not isinstance(component, type):
-            raise UsageError(f"A component is given by name or as a class, not as {component!r}.")
+        if not callable(component):
+            raise UsageError(
+                f"A component is given by name or as a class, not as {component!r}. A run makes "
+                "its own copies of an environment, so give its class or a function that makes one."
+            )
         return self._own.add(component)
 
     def with_names(self, data: Any) -> Any:
@@ -125,8 +128,10 @@ class Registry:
             self._own.trust(name)
 
     def require_trusted(self, data: object) -> None:
-        for name in self._class_names(data):
-            self._own.require_trusted(name)
+        self._own.require_trusted(*self._class_names(data))
+
+    def trusts(self, module: str) -> bool:
+        return self._own.trusts(module)
 
     def modules_in(self, data: object) -> list[str]:
         """The modules that a configuration names."""
@@ -178,15 +183,21 @@ class Registry:
     def _own_component(self, name: str, kinds: list[str]) -> Component:
         """Of the first of those kinds whose methods the class has."""
         cls = self._own.find(name)
+        if "env" in kinds:
+            cls = next(filter(None, self.call_each("marl_env_class", make=cls)), cls)
+        if not isinstance(cls, type):
+            remedy = " To make tasks with it, install an adapter for their library." * (
+                "env" in kinds
+            )
+            raise UsageError(f"'{name}' is no class.{remedy}")
         if hasattr(cls, "inner_actions"):  # it is a `Wrapper`
             kinds = sorted(kinds, key=lambda kind: kind != "wrapper")
         for kind in kinds:
             methods = self.defined_kinds.get(kind, Kind(kind)).methods
             lacking = [method for method in methods if not hasattr(cls, method)]
-            # A class may get its methods from another through `__getattr__`.
-            if (methods and not lacking) or (
-                len(kinds) == 1 and (not lacking or hasattr(cls, "__getattr__"))
-            ):
+            # An object may get some methods from another, in `__init__` or through `__getattr__`.
+            plausible = len(lacking) < max(len(methods), 1) or hasattr(cls, "__getattr__")
+            if (methods and not lacking) or (len(kinds) == 1 and plausible):
                 return Component(kind, name, cls, (cls.__doc__ or "").strip().partition("\n")[0])
         if len(kinds) > 1:
             raise UsageError(f"'{name}' has the methods of no kind of component.")
@@ -207,10 +218,10 @@ class Registry:
             hint += f" It may belong to a plugin that was left out: {', '.join(self._left_out)}."
         return UsageError(f"No {kind} named '{name}' is installed. {hint}")
 
-    def call_each(self, hook: str, **arguments: object) -> None:
-        """Call a hook whose failure must not be passed over."""
+    def call_each(self, hook: str, **arguments: object) -> Iterator[Any]:
+        """Each plugin's answer to a hook whose failure must not be passed over."""
         for implementation in getattr(self._manager.hook, hook).get_hookimpls():
-            implementation.function(*(arguments[name] for name in implementation.argnames))
+            yield implementation.function(*(arguments[name] for name in implementation.argnames))
 
     def notify(self, hook: str, **arguments: object) -> dict[str, float]:
         """Call a hook in every plugin, and gather the numbers that they return."""

@@ -1,5 +1,6 @@
 """Settings classes, and their strict conversion from and to plain data."""
 
+import inspect
 import math
 import types
 import typing
@@ -60,11 +61,20 @@ def settings_called(key: str, cls: type) -> list[str]:
 
 
 def our_names(names: Iterable[str]) -> str:
-    return "Here it is called " + " or ".join(f"'{name}'" for name in names) + "."
+    return "Here that is set by " + " or ".join(f"'{name}'" for name in names) + "."
 
 
 def settings_class(component: object) -> type:
-    return getattr(component, "Settings", NoSettings)
+    cls: type = getattr(component, "Settings", NoSettings)
+    plain = (one for one in cls.__mro__ if "__attrs_attrs__" not in vars(one))
+    if not attrs.has(cls) or any(
+        not key.startswith("_") for one in plain for key in inspect.get_annotations(one)
+    ):
+        raise UsageError(
+            f"{cls.__qualname__} is not an attrs class, so its fields would be no settings. "
+            "Decorate it with @attrs.frozen."
+        )
+    return cls
 
 
 def structure(cls: type[T], values: object, section: str, registry: object = None) -> T:
@@ -148,7 +158,11 @@ def _storable(value: object, path: str) -> Any:
 
 
 def _convert(value: object, annotation: Any, path: str) -> Any:
-    if typing.get_origin(annotation) is dict and isinstance(value, dict):
+    if typing.get_origin(annotation) is types.UnionType and value is not None:
+        kinds = [kind for kind in typing.get_args(annotation) if kind is not types.NoneType]
+        annotation = kinds[0] if len(kinds) == 1 else annotation
+    free_form = typing.get_origin(annotation) is dict or annotation == tuple[Any, ...]
+    if free_form and isinstance(value, dict | list | tuple):
         value = _storable(value, path)
     if attrs.has(annotation):
         return structure(annotation, value, path)

@@ -1,20 +1,24 @@
 """`load_agent`: a trained policy that keeps its own memory, and takes plain arrays."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from numpy.typing import ArrayLike
 
 from marl_core.contracts.errors import UsageError, brief
-from marl_core.contracts.parts import split_observation
+from marl_core.contracts.observations import nested_action, split_observation
+from marl_core.contracts.optional import sampling
 from marl_core.contracts.protocols import Policy
 from marl_core.contracts.records import Array, EnvSpec, Observation
 from marl_core.contracts.tables import task_actions, team_table
 from marl_core.plugins.registry import Registry
 from marl_core.storage.policy_files import require_policy_file
+
+_MASK = "action_mask"  # where Gymnasium's and PettingZoo's observations hold one
 
 
 class Agent:
@@ -27,42 +31,93 @@ class Agent:
         """Forget the episode so far. It matters only to a recurrent policy."""
         self._memory = None
 
-    def act(self, observation: Any, mask: ArrayLike | None = None) -> Array:
+    def act(self, observation: Any, mask: Any = None) -> Any:
         """Actions for a table, or for an observation with its mask of legal actions.
 
         An observation is the task's own, such as an image or a dict, or a flat array of features.
         A team's has an axis of agents, and any may have a batch's axis in front. The actions have
-        the same leading axes, and are written as the Gymnasium or PettingZoo task takes them. A
-        table's are as its environment takes them.
+        the same leading axes, and are written as the task takes them. A PettingZoo task's dict of
+        observations by agent gives a dict of actions. A table's are as its environment takes them.
         """
         if isinstance(observation, Observation):
             return self._act(observation)
+        names = self.spec.agent_names
+        if names and isinstance(observation, Mapping) and observation.keys() <= set(names):
+            return self._act_by_name(observation, mask or {})
+        if mask is None and isinstance(observation, Mapping):
+            mask = observation.get(_MASK)
+        if isinstance(mask, tuple) and len(self.spec.choice_counts) > 1:
+            mask = np.concatenate(mask, axis=-1)
         features, images = self._split(observation)
-        actions = self._act(self._table(features, images, mask))
-        if self.spec.action_map:
-            actions = task_actions(self.spec.action_map, actions)
-        return np.asarray(actions.reshape(features.shape[:-1] + actions.shape[1:]))[()]
+        actions = self._task_actions(self._table(features, images, mask))
+        return self._nested(actions.reshape(features.shape[:-1] + actions.shape[1:]))
+
+    def _task_actions(self, table: Observation) -> Array:
+        actions = self._act(table)
+        return task_actions(self.spec.action_map, actions) if self.spec.action_map else actions
+
+    def _nested(self, actions: Array) -> Any:
+        parts = self.spec.action_map and self.spec.action_map.parts
+        return nested_action(parts, actions) if parts else np.asarray(actions)[()]
+
+    def _act_by_name(
+        self, observations: Mapping[str, Any], masks: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        spec, names = self.spec, self.spec.agent_names
+        rows = {name: names.index(name) for name in observations}
+        features = np.zeros((len(names), *spec.observation.shape), np.float32)
+        images = {
+            k: np.zeros((len(names), *part.shape), part.dtype) for k, part in spec.images.items()
+        }
+        count = sum(spec.choice_counts)
+        sizes = spec.action_sizes or (None,) * len(names)
+        legal = np.array([np.arange(count) < (size or count) for size in sizes])
+        for name, row in rows.items():
+            seen, mask = observations[name], masks.get(name)
+            if isinstance(seen, Mapping) and _MASK in seen:
+                rest = [value for key, value in seen.items() if key != _MASK]
+                is_bare = len(rest) == 1 and not any(part.path for part in spec.parts.values())
+                seen, mask = rest[0] if is_bare else seen, seen[_MASK]
+            own, pictures = self._split(seen)
+            if own.size != (spec.observation_sizes or features.shape[1:] * len(names))[row]:
+                raise UsageError(f"The observation of '{name}' doesn't have that agent's size.")
+            features[row, : own.size] = own.ravel()
+            for key, picture in pictures.items():
+                images[key][row] = picture
+            if mask is not None:
+                flags = np.hstack(mask)
+                legal[row, : len(flags)] = flags
+        table = self._table(features, images, legal if spec.masked else None)
+        actions = self._task_actions(
+            evolve(table, active=np.isin(np.arange(len(names)), list(rows.values())))
+        )
+        own_actions = (x if count else x[:size] for x, size in zip(actions, sizes, strict=True))
+        return {k: self._nested(x) for k, x in zip(names, own_actions, strict=True) if k in rows}
 
     def _split(self, observation: Any) -> tuple[Array, dict[str, Array]]:
-        spec = self.spec
+        """Features and images. A policy without images also takes its features as they are."""
+        spec, problem = self.spec, ""
+        choices = any(part.choices for part in spec.parts.values())
+        is_one_hot = (
+            choices
+            and getattr(getattr(observation, "dtype", None), "kind", "") == "f"
+            and not spec.images
+        )
+        if spec.parts and not (is_one_hot and np.shape(observation)[-1:] == spec.observation.shape):
+            try:
+                return split_observation(spec.parts, observation)
+            except (TypeError, ValueError, LookupError) as error:
+                shapes = {name: part.shape for name, part in spec.parts.items()}
+                problem = f"An observation has the parts {shapes}, unlike this ({brief(error)})."
         try:
             features = np.array(observation, np.float32)
-            if not spec.parts or (
-                not spec.images and features.shape[-1:] == spec.observation.shape
-            ):
-                return features, {}
         except (TypeError, ValueError) as error:
-            if not spec.parts:
-                raise UsageError(
-                    f"An observation must be an array of numbers ({error})."
-                ) from error
-        try:
-            return split_observation(spec.parts, observation)
-        except (TypeError, ValueError, LookupError) as error:
-            shapes = {name: part.shape for name, part in spec.parts.items()}
             raise UsageError(
-                f"An observation has the parts {shapes}, which this doesn't fit ({brief(error)})."
+                problem or f"An observation must be an array of numbers ({error})."
             ) from error
+        if problem and (spec.images or features.shape[-1:] != spec.observation.shape):
+            raise UsageError(problem)
+        return features, {}
 
     def _act(self, table: Observation) -> Array:
         shape = (len(table.copy), self.policy.memory_size)
@@ -85,7 +140,7 @@ class Agent:
         if spec.masked and mask is None:
             raise UsageError("This policy needs the `mask` of legal actions.")
         legal = None if mask is None else np.array(mask, bool)
-        shape = (*features.shape[:-1], int(getattr(spec.action, "n", 0)))
+        shape = (*features.shape[:-1], sum(spec.choice_counts))
         if legal is not None and legal.shape != shape:
             raise UsageError(f"The mask should have shape {shape}, and has {legal.shape}.")
         copies = math.prod(features.shape[:-1]) // spec.team
@@ -102,9 +157,18 @@ class Agent:
 
 
 def load_agent(
-    source: str | Path, *, device: str = "cpu", seed: int = 0, components: Iterable[type | str] = ()
+    source: str | Path,
+    *,
+    device: str = "cpu",
+    seed: int = 0,
+    sample: bool = False,
+    components: Iterable[Any] = (),
 ) -> Agent:
-    """From a run folder, a policy file or a shipped policy's name."""
+    """From a run folder, a policy file or a shipped policy's name.
+
+    With `sample`, it draws its actions as in training.
+    """
     registry = Registry(components)
     file = require_policy_file(registry, source)
-    return Agent(file.build(registry, device), file.env_spec, seed)
+    policy = file.build(registry, device)
+    return Agent(sampling(policy) if sample else policy, file.env_spec, seed)

@@ -1,26 +1,37 @@
-"""Building a run's components, and refusing those that don't fit together."""
+"""Building a run's components."""
 
 import logging
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
+import numpy as np
 from attrs import evolve, frozen
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import MultiDiscrete
 
 from marl_core.config.schema import RunConfig
-from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, explaining_failures
+from marl_core.contracts.errors import UsageError, explaining_failures
+from marl_core.contracts.groups import GroupLearners, group_contexts, splits_groups
 from marl_core.contracts.needs import needs_of
-from marl_core.contracts.parts import Flattened
 from marl_core.contracts.protocols import Buffer, Env, Learner, RewardShaper
+from marl_core.contracts.ranks import Ranks
 from marl_core.contracts.records import Context, EnvSpec
 from marl_core.contracts.seeds import derive_seed
 from marl_core.contracts.torch_generator import TorchGenerator
+from marl_core.contracts.views import simplified
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
+from marl_core.runtime.fitting import (
+    adapter_for,
+    require_buffer,
+    require_fit,
+    require_fit_through_adapter,
+    require_same_interface,
+)
+from marl_core.runtime.workers import WorkerEnv
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +48,36 @@ class Parts:
     learner: Learner
     make_eval_env: Callable[[int], Env]  # with so many copies
     torch_generator: TorchGenerator
+    ranks: Ranks
 
 
 @explaining_failures()
-def make_env(env: str | type, copies: int = 1, settings: Mapping[str, Any] | None = None) -> Env:
+def make_env(
+    env: str | Callable[..., Any], copies: int = 1, settings: Mapping[str, Any] | None = None
+) -> Env:
     """Build an environment by name, to step it yourself."""
     registry = Registry()
+    registry.trust(settings)
     choice = Choice.resolve(registry, "env", {**(settings or {}), "name": registry.name_of(env)})
     return build_env(registry, choice, (), copies)
+
+
+class Form(NamedTuple):
+    """Which of an environment's richer forms its users take. They get the others simplified."""
+
+    images: bool = True
+    action_parts: bool = True
+
+    @classmethod
+    def taken_by(cls, *choices: Choice) -> "Form":
+        return cls(not image_blind(*choices), all(needs_of(c.cls).action_parts for c in choices))
+
+    @classmethod
+    def of(cls, spec: EnvSpec) -> "Form":
+        return cls(bool(spec.images), isinstance(spec.action, MultiDiscrete))
+
+
+_RICHEST = Form()
 
 
 def build_env(
@@ -52,29 +85,36 @@ def build_env(
     choice: Choice,
     wrappers: Sequence[Choice],
     copies: int,
-    *,
-    flat: bool = False,
+    form: Form = _RICHEST,
 ) -> Env:
-    """With `flat`, any images become features."""
+    return _wrapped(registry, choice.name, _bare_env(choice, copies), wrappers, form)
+
+
+def _bare_env(choice: Choice, copies: int) -> Env:
     if issubclass(choice.cls, gymnasium.Env):
         raise UsageError(
-            f"{choice.cls.__name__} is a Gymnasium task. Give it an ID with gymnasium.register, "
-            "and name that through an adapter; `marl-core list env` shows them."
+            f"{choice.cls.__name__} is a Gymnasium task. Install an adapter for those."
         )
     env: Env = choice.build(copies)
-    if isinstance(env.spec.action, Discrete) and env.spec.action.start:
+    if np.any(getattr(env.spec.action, "start", 0)):
         raise UsageError(
             f"The actions of '{choice.name}' are {env.spec.action}, but a row's action is an "
             "index from 0. Declare Discrete(n), and add the start in `step`."
         )
-    return _wrapped(registry, choice.name, env, wrappers, flat)
+    return env
+
+
+def _in_workers(config: RunConfig, choice: Choice, copies: int) -> Env:
+    if min(config.workers, copies) == 1:
+        return _bare_env(choice, copies)
+    return WorkerEnv(partial(_bare_env, choice), copies, config.workers, config.threads)
 
 
 def _wrapped(
-    registry: Registry, name: str, env: Env, wrappers: Sequence[Choice], flat: bool
+    registry: Registry, name: str, env: Env, wrappers: Sequence[Choice], form: Form
 ) -> Env:
-    if env.spec.images and (flat or image_blind(*wrappers)):
-        env = Flattened(env)
+    images, action_parts = map(min, form, Form.taken_by(*wrappers))
+    env = simplified(env, images=images, action_parts=action_parts)
     for wrapper in wrappers:
         require_fit(registry, wrapper, name, env)
         env = wrapper.build(env)
@@ -100,16 +140,22 @@ def closing(*envs: Env) -> Iterator[None]:
         yield
 
 
-def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
+def assemble(
+    registry: Registry, config: RunConfig, scope: ExitStack, ranks: Ranks | None = None
+) -> Parts:
     """Closing `scope` closes the environments, and undoes any change to the process's settings."""
-    bare_env = build_env(registry, config.env, (), config.copies)
-    blind = image_blind(config.learner, *config.wrappers)
-    if blind and bare_env.spec.images:
+    ranks, form, name = ranks or Ranks(), Form.taken_by(config.learner), config.env.name
+    bare_env = _in_workers(config, config.env, config.copies)
+    try:
+        env = _wrapped(registry, name, bare_env, config.wrappers, form)
+    except BaseException:
+        with closing(bare_env):
+            raise
+    scope.enter_context(closing(env))
+    if bare_env.spec.images and (blind := image_blind(config.learner, *config.wrappers)):
         log.warning(
             "Images are flattened into the features, which are all that %s reads.", blind.label
         )
-    env = _wrapped(registry, config.env.name, bare_env, config.wrappers, flat=bool(blind))
-    scope.enter_context(closing(env))
     unadapted = env
     if adapter := adapter_for(registry, config.learner.cls, env):
         log.warning(
@@ -123,13 +169,24 @@ def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
         shapers = (Choice.resolve(registry, "shaper", {"name": default}),) if default else ()
     for choice in filter(None, (*config.learner.with_parts(), config.buffer, *shapers)):
         if adapter:
-            _require_fit_through_adapter(registry, choice, config, unadapted, env)
+            require_fit_through_adapter(registry, choice, config, unadapted, env)
         require_fit(registry, choice, config.env.name, env, config.wrappers)
     require_buffer(registry, config.learner, config.buffer)
 
-    eval_copies = min(config.eval.copies, config.eval.episodes)
-    bare_eval_env = build_env(registry, config.eval_env, (), eval_copies)
-    eval_env = _wrapped(registry, config.env.name, bare_eval_env, config.wrappers, flat=bool(blind))
+    if isinstance(env.spec.action, MultiDiscrete) and not form.action_parts:
+        raise UsageError(
+            f"'{name}' has too many combinations of actions for {config.learner.label}."
+        )
+
+    def make_eval_env(copies: int) -> Env:
+        return _wrapped(
+            registry, name, _in_workers(config, config.eval_env, copies), config.wrappers, form
+        )
+
+    bare_eval_env = _in_workers(
+        config, config.eval_env, min(config.eval.copies, config.eval.episodes)
+    )
+    eval_env = _wrapped(registry, name, bare_eval_env, config.wrappers, form)
     scope.enter_context(closing(eval_env))
     require_same_interface(env.spec, eval_env.spec, "The environment under [eval.env]")
 
@@ -137,22 +194,24 @@ def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
         return Context(
             spec=env.spec,
             copies=config.copies,
-            seed=derive_seed(config.seed, purpose),
+            seed=derive_seed(config.seed, purpose, ranks.rank),
             steps=config.ends[0],
             device=config.device,
             threads=config.threads,
             scope=scope,
+            ranks=ranks,
         )
 
     def build() -> dict[str, Any]:
-        with (generator := TorchGenerator(derive_seed(config.seed, "learner"))):
-            buffer = config.buffer.build(context("buffer")) if config.buffer else None
-            return {
-                "buffer": buffer,
-                "learner": config.learner.build(context("learner"), buffer),
-                "shapers": build_shapers(shapers, context),
-                "torch_generator": generator,
-            }
+        with (generator := TorchGenerator(context("learner").seed)):
+            learner, buffer = _learner_and_buffer(config, context("learner"), context("buffer"))
+            built_shapers = build_shapers(shapers, context)
+        return {
+            "learner": learner,
+            "buffer": buffer,
+            "shapers": built_shapers,
+            "torch_generator": generator,
+        }
 
     had_torch, built = "torch" in sys.modules, build()
     if not had_torch and "torch" in sys.modules:  # a constructor imported it, too late to be seeded
@@ -163,107 +222,24 @@ def assemble(registry: Registry, config: RunConfig, scope: ExitStack) -> Parts:
         bare_env=bare_env,
         eval_env=eval_env,
         file_digests=[int(getattr(one, "file_digest", 0)) for one in (bare_env, bare_eval_env)],
-        make_eval_env=partial(
-            build_env, registry, config.eval_env, config.wrappers, flat=bool(blind)
-        ),
+        make_eval_env=make_eval_env,
+        ranks=ranks,
         **built,
     )
 
 
-def adapter_for(registry: Registry, learner: type, env: Env) -> Choice | None:
-    """The wrapper that a learner names as its `adapter`, if it makes this environment fit."""
-    name, needs = getattr(learner, "adapter", None), needs_of(learner)
-    if name is None or not needs.unmet_by(env.spec):
-        return None
-    adapter = Choice.resolve(registry, "wrapper", {"name": name})
-    if needs_of(adapter.cls).unmet_by(env.spec) or needs.unmet_by(adapter.build(env).spec):
-        return None
-    return adapter
-
-
-def unmet_needs(registry: Registry, cls: type, env: Env) -> list[str]:
-    """What a component lacks here, even through its adapter."""
-    return [] if adapter_for(registry, cls, env) else needs_of(cls).unmet_by(env.spec)
+def _learner_and_buffer(
+    config: RunConfig, own: Context, buffers: Context
+) -> tuple[Any, Buffer | None]:
+    if splits_groups(config.learner.cls, config.learner.settings, own.spec):
+        contexts = zip(group_contexts(own).items(), group_contexts(buffers).values(), strict=True)
+        members = {name: _learner_and_buffer(config, a, b) for (name, a), b in contexts}
+        return GroupLearners(own.spec.groups, members), None
+    buffer = config.buffer.build(buffers) if config.buffer else None
+    return config.learner.build(own, buffer), buffer
 
 
 def build_shapers(
     choices: Sequence[Choice], context: Callable[[str], Context]
 ) -> tuple[RewardShaper, ...]:
     return tuple(choice.build(context(f"shaper {i}")) for i, choice in enumerate(choices))
-
-
-def installed(registry: Registry, kind: str, fits: Callable[[Any], bool]) -> list[str]:
-    """The names of a kind whose class fits. One that is broken doesn't."""
-    names = []
-    for component in registry.of_kind(kind):
-        with suppress(*PLUGIN_FAULTS):
-            if isinstance(target := component.load(), type) and fits(target):
-                names.append(component.name)
-    return sorted(names)
-
-
-def require_fit(
-    registry: Registry, choice: Choice, env_name: str, env: Env, wrappers: Sequence[Choice] = ()
-) -> None:
-    if unmet := needs_of(choice.cls).unmet_by(env.spec):
-        kind = choice.component.kind
-        others = installed(registry, kind, lambda cls: not unmet_needs(registry, cls, env))
-        through = " and".join(f" through the wrapper '{one.name}'" for one in wrappers)
-        raise UsageError(
-            f"The {kind} '{choice.name}' doesn't fit '{env_name}'{through}: "
-            f"it needs {'; '.join(unmet)}. {_alternatives(kind, others)}"
-        )
-
-
-def _require_fit_through_adapter(
-    registry: Registry, choice: Choice, config: RunConfig, before: Env, after: Env
-) -> None:
-    """Name the adapter, which the user never asked for, where it alone is in the way."""
-    needs = needs_of(choice.cls)
-    if (unmet := needs.unmet_by(after.spec)) and not needs.unmet_by(before.spec):
-        others = installed(registry, "learner", lambda cls: not needs_of(cls).unmet_by(before.spec))
-        raise UsageError(
-            f"The learner '{config.learner.name}' acts on '{config.env.name}' through the wrapper "
-            f"'{config.wrappers[-1].name}', and that wrapper takes away what {choice.label} needs: "
-            f"{'; '.join(unmet)}. Leave out the {choice.component.kind}, or change the learner. "
-            + _alternatives("learner", others)
-        )
-
-
-def require_same_interface(trained: EnvSpec, offered: EnvSpec, subject: str) -> None:
-    """Refuse an environment on which a policy made for another could not act."""
-    compared = {
-        "observations of shape": (trained.observation.shape, offered.observation.shape),
-        "images of shape": (_image_shapes(trained), _image_shapes(offered)),
-        "actions in": (trained.action, offered.action),
-        "a team of": (trained.team, offered.team),
-        "shared arrays": (dict(trained.shared), dict(offered.shared)),
-        "edge features": (trained.edge_features, offered.edge_features),
-    }
-    for what, (expected, found) in compared.items():
-        if expected != found:
-            raise UsageError(
-                f"{subject} has {what} {found}, but the policy is made for {expected}."
-            )
-
-
-def _image_shapes(spec: EnvSpec) -> dict[str, tuple[int, ...]]:
-    return {name: part.shape for name, part in spec.images.items()}
-
-
-def require_buffer(registry: Registry, learner: Choice, buffer: Choice | None) -> None:
-    wanted = needs_of(learner.cls).batches
-    if wanted == (buffer.cls.kind if buffer else None):
-        return
-    if wanted is None:
-        raise UsageError(f"The learner '{learner.name}' uses no buffer. Leave it out.")
-    given = f"'{buffer.name}' gives {buffer.cls.kind}" if buffer else "none is named"
-    others = installed(registry, "buffer", lambda cls: cls.kind == wanted)
-    raise UsageError(
-        f"The learner '{learner.name}' needs a buffer of {wanted}, but {given}. "
-        + _alternatives("buffer", others)
-    )
-
-
-def _alternatives(kind: str, names: list[str]) -> str:
-    return f"These would fit: {', '.join(names)}." if names else f"No installed {kind} fits."

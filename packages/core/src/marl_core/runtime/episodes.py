@@ -51,7 +51,7 @@ class Evaluation:
         return columns
 
 
-def play(
+def play_episodes(
     env: Env,
     policy: Policy,
     seeds: Sequence[int],
@@ -72,7 +72,7 @@ def play(
         observation = env.reset(wave)
         nan_checks.require_finite_observation(origin, observation)
         memory: Array = np.zeros((len(observation.copy), policy.memory_size), np.float32)
-        tally = EpisodeTally(copies, env.spec.optional_metrics)
+        tally = EpisodeTally(copies, env.spec)
         ended: dict[int, dict[str, float]] = {}
         if recorder:
             recorder.begin(first, wave, observation)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from attrs import evolve
 
@@ -13,25 +13,22 @@ from marl_core.config.merge import merged, overridden
 from marl_core.config.resolve import refuse_unasked_import
 from marl_core.config.schema import EvalConfig
 from marl_core.contracts.errors import UsageError, explaining_failures
+from marl_core.contracts.optional import sampling
 from marl_core.contracts.plain_data import Layer
-from marl_core.contracts.protocols import Env
+from marl_core.contracts.protocols import Env, Policy
 from marl_core.contracts.records import Context
 from marl_core.contracts.seeds import HELD_OUT, episode_seeds
 from marl_core.plugins.choice import Choice, resolve_list
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import structure
 from marl_core.runtime import notices
-from marl_core.runtime.building import (
-    build_env,
-    closing,
-    image_blind,
-    require_fit,
-    require_same_interface,
-)
-from marl_core.runtime.episodes import Evaluation, play
+from marl_core.runtime.building import Form, build_env, closing
+from marl_core.runtime.episodes import Evaluation, play_episodes
+from marl_core.runtime.fitting import require_fit, require_same_interface
+from marl_core.runtime.match import Match
 from marl_core.runtime.recording import Recorder, require_empty
 from marl_core.storage import run_folder
-from marl_core.storage.policy_files import find_policy_file
+from marl_core.storage.policy_files import PolicyFile, find_policy_file
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +37,16 @@ log = logging.getLogger(__name__)
 def evaluate(
     policy: str | Path | type,
     *,
-    env: str | type | None = None,
+    env: str | Callable[..., Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     episodes: int | None = None,
     seed: int | None = None,
     record: str | Path | None = None,
+    sample: bool = False,
+    play: Mapping[str, str | Path | type] | None = None,
     watch: Callable[[Env], None] = lambda env: None,
     device: str = "cpu",
-    components: Iterable[type | str] = (),
+    components: Iterable[Any] = (),
 ) -> Evaluation:
     """Play a run's latest policy, a policy file, or a policy by name.
 
@@ -58,12 +57,15 @@ def evaluate(
         episodes: How many to play: by default 10, or each of a test set once.
         seed: Picks the episodes. None of them is ever used in a run.
         record: A new folder for trajectories and an animation.
+        sample: Trained policies draw their actions as in training, in place of the likeliest.
+        play: Other policies, by the group of agents that each plays.
         watch: Is shown the environment after each reset and step.
         device: Where a trained policy computes.
         components: Classes that the run was given directly, or own modules that it may import.
     """
     registry = Registry(components)
     registry.trust(settings)
+    settings = registry.with_names(settings)
     source = policy if isinstance(policy, Path) else registry.name_of(policy)
     file = find_policy_file(registry, source)
     layer: Layer = {"policy": {"name": source}}
@@ -88,6 +90,7 @@ def evaluate(
     layer = overridden(
         layer, {**(settings or {}), **{k: v for k, v in given.items() if v is not None}}
     )
+    registry.require_trusted(layer)
     if unknown := layer.keys() - sections:
         raise UsageError(
             f"'{min(unknown)}' can't be set in this evaluation. "
@@ -102,9 +105,22 @@ def evaluate(
     env_choice = Choice.resolve(registry, "env", layer.get("env"))
     wrappers = resolve_list(registry, "wrapper", layer.get("wrappers", []))
     copies = min(options.copies, options.episodes)
-    heuristic = None if file else Choice.resolve(registry, "policy", layer["policy"])
-    flat = bool(image_blind(heuristic) if heuristic else file and not file.env_spec.images)
-    world = build_env(registry, env_choice, wrappers, copies, flat=flat)
+    rivals = {
+        group: _player(registry, own if isinstance(own, Path) else registry.name_of(own))
+        for group, own in (play or {}).items()
+    }
+    player = (
+        evolve(file, learner=layer["learner"])
+        if file
+        else Choice.resolve(registry, "policy", layer["policy"])
+    )
+    forms = [Form.of(p.env_spec) for p in (player, *rivals.values()) if isinstance(p, PolicyFile)]
+    form = (
+        forms[0]
+        if forms
+        else Form.taken_by(*(p for p in (player, *rivals.values()) if isinstance(p, Choice)))
+    )
+    world = build_env(registry, env_choice, wrappers, copies, form)
     seeds = episode_seeds(options.seed, options.episodes, HELD_OUT)
     if count := getattr(world, "episode_count", None):
         asked = options.episodes if "episodes" in layer.get("eval", {}) else count
@@ -112,23 +128,31 @@ def evaluate(
         if len(seeds) < copies:
             with closing(world):
                 copies = len(seeds)
-            world = build_env(registry, env_choice, wrappers, copies, flat=flat)
-    privileged = False
+            world = build_env(registry, env_choice, wrappers, copies, form)
+    privileged = any(
+        isinstance(p, Choice) and getattr(p.cls, "privileged", False)
+        for p in (player, *rivals.values())
+    )
     with closing(world), ExitStack() as scope:
-        if file:
-            if env is None and not stated:
-                _say_if_files_changed(Path(source), world)
-            require_same_interface(file.env_spec, world.spec, f"'{env_choice.name}'")
-            actor = evolve(file, learner=layer["learner"]).build(registry, device, scope)
-        else:
-            assert heuristic
-            require_fit(registry, heuristic, env_choice.name, world)
-            privileged = getattr(heuristic.cls, "privileged", False)
-            context = Context(
-                spec=world.spec, copies=copies, seed=options.seed, device=device, scope=scope
-            )
-            actor = heuristic.build(context, world) if privileged else heuristic.build(context)
-        evaluation = play(
+        if file and env is None and not stated:
+            _say_if_files_changed(Path(source), world)
+        context = Context(
+            spec=world.spec, copies=copies, seed=options.seed, device=device, scope=scope
+        )
+
+        def built(own: PolicyFile | Choice) -> Policy:
+            if isinstance(own, PolicyFile):
+                require_same_interface(own.env_spec, world.spec, f"'{env_choice.name}'")
+                trained = own.build(registry, device, scope)
+                return sampling(trained) if sample else trained
+            require_fit(registry, own, env_choice.name, world)
+            looks = getattr(own.cls, "privileged", False)
+            return cast("Policy", own.build(context, world) if looks else own.build(context))
+
+        actor = built(player)
+        if rivals:
+            actor = Match(world.spec, actor, {group: built(own) for group, own in rivals.items()})
+        evaluation = play_episodes(
             world,
             actor,
             seeds,
@@ -141,6 +165,12 @@ def evaluate(
     if evaluation.cut_off:
         log.warning("%s", notices.cut_off(evaluation.cut_off, evaluation.episodes))
     return evolve(evaluation, privileged=privileged, inherited=inherited)
+
+
+def _player(registry: Registry, source: str | Path) -> PolicyFile | Choice:
+    return find_policy_file(registry, source) or Choice.resolve(
+        registry, "policy", {"name": source}
+    )
 
 
 def _say_if_files_changed(source: Path, env: Env) -> None:

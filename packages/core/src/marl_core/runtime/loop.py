@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from typing import cast
 
 import attrs
 import numpy as np
@@ -20,7 +21,7 @@ from marl_core.plugins.registry import Registry
 from marl_core.plugins.versions import versions_of
 from marl_core.runtime import notices
 from marl_core.runtime.building import Parts, build_shapers
-from marl_core.runtime.episodes import play
+from marl_core.runtime.episodes import play_episodes
 from marl_core.runtime.progress_bar import Progress
 from marl_core.runtime.trainer import Trainer
 from marl_core.storage import archive, run_folder
@@ -46,7 +47,10 @@ class _Scores:
 
 
 class Loop:
-    """A run, new or from its checkpoint. Building one writes nothing."""
+    """A run, new or from its checkpoint. Building one writes nothing.
+
+    Of several ranks, the first evaluates and writes. They meet wherever the learner can save.
+    """
 
     def __init__(self, registry: Registry, parts: Parts, checkpoint: State | None = None) -> None:
         self._registry, self._parts, self._config = registry, parts, parts.config
@@ -55,7 +59,7 @@ class Loop:
         self._versions = versions_of(self._plugins)
         self._trainer = trainer = Trainer(parts)
         if checkpoint:
-            trainer.restore(checkpoint["trainer"])
+            trainer.restore([checkpoint["trainer"], *checkpoint["other_ranks"]][parts.ranks.rank])
         else:
             trainer.preview()
         past = checkpoint or {
@@ -71,8 +75,9 @@ class Loop:
         self._started: float = time.monotonic() - past["seconds"]
         self._initial_checksum: int | None = past["initial_checksum"]
         self._restarts: list[int] = past["restarts"]  # the steps at which episodes were lost
-        if trainer.lost_copies and trainer.step < self._config.steps:
-            self._restarts = sorted({*self._restarts, trainer.step})
+        self._count()
+        if parts.ranks.sum(len(trainer.lost_copies))[0] and self._step < self._config.steps:
+            self._restarts = sorted({*self._restarts, self._step})
             log.warning("%s", notices.restarted(self._restarts))
         self._spec = _policy_spec(parts, self._scores)
 
@@ -83,36 +88,34 @@ class Loop:
         progress: Progress,
         callback: Callback | None = None,
     ) -> RunResult:
+        """On the first rank."""
         trainer, config = self._trainer, self._config
         self._claim, self._metrics = claim, MetricsLog(claim, self._position)
         result = self._save("running")
         self._metrics.rewind()
-        self._registry.notify(
-            "marl_run_started", folder=claim.path, config=config, step=trainer.step
-        )
+        self._registry.notify("marl_run_started", folder=claim.path, config=config, step=self._step)
         try:
-            with explaining_failures(), progress.showing(config, claim.path, trainer.step):
+            with explaining_failures(), progress.showing(config, claim.path, self._step):
                 while True:
                     if self._parts.learner.can_save():
+                        self._count()
                         line = self._report(progress)
-                        dismissed = callback and line and _says_stop(callback(line))
-                        if trainer.step >= config.steps:
-                            result = self._save("finished")
-                            break
-                        if should_stop() or dismissed:
-                            result = self._save("interrupted")
-                            break
-                        if time.monotonic() >= self._next_save:
-                            result = self._save("running")
+                        dismissed = bool(callback and line and _says_stop(callback(line)))
+                        if status := self._agree(
+                            should_stop() or dismissed, time.monotonic() >= self._next_save
+                        ):
+                            result = self._save(status)
+                            if status != "running":
+                                break
                     trainer.advance()
-                    progress.advance(trainer.step)
+                    progress.advance(max(self._step, trainer.step))
         except Exception as error:
             result = attrs.evolve(result, folder=claim.path, status="failed", error=brief(error))
             run_folder.write_summary(claim.anchor, result)
             if isinstance(error, NonFiniteError):
                 raise NonFiniteError(
-                    f"{error}, at step {trainer.step:,}. The run has stopped; {claim.path} "
-                    f"keeps its last good checkpoint, from step {result.step:,}."
+                    f"{error}, at step {max(self._step, trainer.step):,}. The run has stopped; "
+                    f"{claim.path} keeps its last good checkpoint, from step {result.step:,}."
                 ) from error
             raise
         finally:
@@ -120,19 +123,49 @@ class Loop:
                 self._registry.notify(
                     "marl_run_ended", result=result, components=self._registry.trusted
                 )
-        return result
+        return self._parts.ranks.gather(result)[0]
 
-    def _report(self, progress: Progress) -> dict[str, float] | None:
-        """Log and evaluate if a multiple of their intervals, or an end, has been passed."""
-        config, step, before = self._config, self._trainer.step, self._reported
+    def follow(self, should_stop: Callable[[], bool]) -> RunResult:
+        """On every other rank, which only joins in what `run` needs of them all."""
+        trainer, ranks = self._trainer, self._parts.ranks
+        ranks.gather(trainer.state())
+        while True:
+            if self._parts.learner.can_save():
+                self._count()
+                if any(self._due()):
+                    trainer.take_means()
+                if status := self._agree(should_stop(), False):
+                    ranks.gather(trainer.state())
+                    if status != "running":
+                        return cast("RunResult", ranks.gather(None)[0])
+            trainer.advance()
+
+    def _count(self) -> None:
+        totals = self._parts.ranks.sum(self._trainer.step, self._trainer.episodes)
+        self._step, self._episodes = map(int, totals)
+
+    def _agree(self, stop: bool, save: bool) -> Status | None:
+        """The status to save with now, if any rank has a reason to."""
+        stops, saves = self._parts.ranks.sum(stop, save)
+        if self._step >= self._config.steps:
+            return "finished"
+        return "interrupted" if stops else "running" if saves else None
+
+    def _due(self) -> tuple[bool, bool]:
+        """Whether to log and to evaluate: a multiple of their intervals, or an end, has passed."""
+        config, step, before = self._config, self._step, self._reported
         self._reported = step
         evaluate = step // config.eval.every > before // config.eval.every or any(
             before < end <= step for end in config.ends
         )
-        if not evaluate and step // config.log_every == before // config.log_every:
+        return step // config.log_every > before // config.log_every, evaluate
+
+    def _report(self, progress: Progress) -> dict[str, float] | None:
+        logs, evaluates = self._due()
+        if not (logs or evaluates):
             return None
-        values = self._trainer.take_means() | (self._evaluate() if evaluate else {})
-        line = {"step": step, "seconds": self._seconds(), "episodes": self._trainer.episodes}
+        values = self._trainer.take_means() | (self._evaluate() if evaluates else {})
+        line = {"step": self._step, "seconds": self._seconds(), "episodes": self._episodes}
         line |= {name: value for name, value in values.items() if name not in line}
         self._metrics.append(line)
         self._registry.notify("marl_metrics", folder=self._claim.path, line=dict(line))
@@ -142,7 +175,7 @@ class Loop:
     def _evaluate(self) -> dict[str, float]:
         config, spec, scores = self._config, self._spec, self._scores
         policy = self._parts.learner.policy()
-        evaluation = play(
+        evaluation = play_episodes(
             self._parts.eval_env,
             policy,
             episode_seeds(config.eval.seed, config.eval.episodes, VALIDATION),
@@ -151,7 +184,7 @@ class Loop:
             env_label=config.env.label,
         )
         once_given = {name: 0.0 for name in spec.optional_metrics if name in scores.latest}
-        scores.latest, scores.latest_step = once_given | evaluation.metrics, self._trainer.step
+        scores.latest, scores.latest_step = once_given | evaluation.metrics, self._step
         scores.cut_off = evaluation.cut_off
         score = scores.latest[spec.score]
         sign = -1 if spec.score in spec.lower_is_better else 1
@@ -164,7 +197,7 @@ class Loop:
         extra = self._registry.notify(
             "marl_evaluation",
             folder=self._claim.path,
-            step=self._trainer.step,
+            step=self._step,
             policy=policy,
             make_env=self._parts.make_eval_env,
             make_shapers=lambda copies: build_shapers(
@@ -175,7 +208,7 @@ class Loop:
 
     def _policy_file(self, policy: Policy) -> State:
         file = PolicyFile(
-            step=self._trainer.step,
+            step=self._step,
             learner=self._config.learner.to_table(),
             env=self._config.env.to_table(),
             eval_env=self._config.eval.env,
@@ -190,9 +223,11 @@ class Loop:
         """Commit the checkpoint, then bring the other files into line with it."""
         path, scores, spec = self._claim.anchor, self._scores, self._spec
         layer, seconds = self._config.to_layer(), self._seconds()
+        first, *others = self._parts.ranks.gather(self._trainer.state())
         checkpoint = {
             "config": layer,
-            "trainer": self._trainer.state(),
+            "trainer": first,
+            "other_ranks": others,
             "scores": attrs.asdict(scores, recurse=False),
             "metrics": self._metrics.position(),
             "reported": self._reported,
@@ -206,7 +241,7 @@ class Loop:
         run_folder.write_config(path, layer)
         latest = self._policy_file(self._parts.learner.policy())
         archive.write_state(path / run_folder.POLICY, "policy", latest)
-        if self._config.init_from and self._trainer.step == 0:
+        if self._config.init_from and self._step == 0:
             archive.write_state(path / run_folder.INITIAL, "policy", latest)
         if scores.best_file:
             archive.write_state(path / run_folder.BEST, "policy", scores.best_file)
@@ -222,8 +257,9 @@ class Loop:
             env=self._config.env.name,
             env_imports_module=imports_module(self._registry, self._config.env.name),
             learner=self._config.learner.name,
+            left_to_defaults=self._config.left_to_defaults(),
             imports=self._registry.modules_in(layer),
-            step=self._trainer.step,
+            step=self._step,
             seconds=seconds,
             score=spec.score,
             lower_is_better=list(spec.lower_is_better),
@@ -259,7 +295,8 @@ def _says_stop(answer: object) -> bool:
 def _policy_spec(parts: Parts, scores: _Scores) -> EnvSpec:
     """The spec that the run's policies are stored with."""
     spec, bare = parts.env.spec, parts.bare_env.spec
-    if (spec.action, spec.team) != (bare.action, bare.team):  # they act in a wrapper's space
+    in_wrappers_space = (spec.action, spec.team) != (bare.action, bare.team)
+    if in_wrappers_space and spec.action_map is bare.action_map:
         spec = attrs.evolve(spec, action_map=None)
     if scores.best_file:  # a run keeps its score, and its policies keep the inputs that they take
         first = scores.best_file["spec"]

@@ -1,9 +1,11 @@
 """`run` and `resume`."""
 
+import inspect
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -21,13 +23,16 @@ from marl_core.config.resolve import (
 from marl_core.config.schema import RunConfig
 from marl_core.contracts.errors import Stopped, UsageError, explaining_failures
 from marl_core.contracts.plain_data import Layer, State
+from marl_core.contracts.ranks import Ranks
 from marl_core.contracts.results import RunResult
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import renamed
-from marl_core.plugins.own_classes import LOCAL
 from marl_core.plugins.registry import Registry
+from marl_core.plugins.user_classes import LOCAL
 from marl_core.plugins.versions import versions_of
-from marl_core.runtime.building import Parts, assemble, require_same_interface
+from marl_core.runtime.building import Parts, assemble
+from marl_core.runtime.fitting import require_same_interface
+from marl_core.runtime.joining import for_ranks, from_first_rank, join_ranks
 from marl_core.runtime.loop import Callback, Loop
 from marl_core.runtime.progress_bar import Progress
 from marl_core.runtime.signals import deferred_signals
@@ -52,7 +57,7 @@ class Interrupted(Stopped):
 def run(
     config: str | Path | Mapping[str, Any] | None = None,
     *,
-    env: str | type | None = None,
+    env: str | Callable[..., Any] | None = None,
     learner: str | type | None = None,
     buffer: str | type | None = None,
     shapers: Sequence[str | type] | None = None,
@@ -60,6 +65,7 @@ def run(
     steps: int | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    workers: int | None = None,
     device: str | None = None,
     init_from: str | Path | None = None,
     checkpoint_every: float | None = None,
@@ -67,13 +73,14 @@ def run(
     out: str | Path | None = None,
     progress: bool = True,
     callback: Callback | None = None,
-    components: Iterable[type | str] = (),
+    components: Iterable[Any] = (),
 ) -> RunResult:
     """Train in a new folder.
 
     `config` is a preset's name, a TOML file, or the same as a mapping. The named arguments
     override it, and `settings`, with dotted keys such as "learner.batch_size", override
-    them. A component is a class, an installed name, or "module:Class".
+    them. A component is a class, an installed name, or "module:Class". The environment may also be
+    a Gymnasium or PettingZoo class, or a function that makes such a task.
 
     `callback` is given each line of metrics, and stops the run by returning False; `resume` can
     then go on. `components` are the classes or modules that a stored `config` or the `init_from`
@@ -95,6 +102,7 @@ def run(
         "steps": steps,
         "seed": seed,
         "threads": threads,
+        "workers": workers,
         "device": device,
         "init_from": None if init_from is None else str(init_from),
         "checkpoint_every": checkpoint_every,
@@ -105,15 +113,20 @@ def run(
         layer.pop("extended_from", None)  # a run of another length has schedules of its own
 
     resolved = RunConfig.resolve(registry, layer)
-    if out is not None:
-        run_folder.require_unused(Path(out))
     with ExitStack() as scope, TorchGenerator(resolved.seed):
-        parts = _assembled(registry, resolved, initial, scope)
+        ranks = join_ranks(registry, scope)
+        resolved = for_ranks(registry, resolved, ranks.count, new=True)
+        if out is not None:
+            from_first_rank(ranks, lambda: run_folder.require_unused(Path(out)))
+        parts = _assembled(registry, resolved, initial, scope, ranks)
         _limit_threads(resolved, scope)
-        loop = Loop(registry, parts)
-        with claimed(_new_folder(resolved) if out is None else Path(out)) as claim:
+        loop, claim = Loop(registry, parts), None
+        if ranks.rank == 0:
+            claim = scope.enter_context(
+                claimed(_new_folder(resolved) if out is None else Path(out))
+            )
             run_folder.require_unused(claim.path)
-            return _run_until_stopped(loop, claim, progress, callback)
+        return _run_until_stopped(loop, claim, progress, callback)
 
 
 @frozen
@@ -121,17 +134,20 @@ class Plan:
     config: Layer  # what `config.toml` would hold
     file_digests: list[int]  # of what the environments read, where they give a `file_digest`
     imports: list[str]  # the user's own modules that it names
+    source_digest: int  # of the user's own classes; 0 if there are none
 
 
 @explaining_failures()
-def plan(config: str | Path | Mapping[str, Any], components: Iterable[type | str] = ()) -> Plan:
+def plan(config: str | Path | Mapping[str, Any], components: Iterable[Any] = ()) -> Plan:
     """What `run(config)` would start, or the error that it would raise."""
     registry = Registry(components)
     layer, initial = with_initial(registry, registry.with_names(read_config(config, registry)), {})
     with ExitStack() as scope:
         parts = _assembled(registry, RunConfig.resolve(registry, layer), initial, scope)
         layer = parts.config.to_layer()
-        return Plan(layer, parts.file_digests, registry.modules_in(layer))
+        return Plan(
+            layer, parts.file_digests, registry.modules_in(layer), _source_digest(parts.config)
+        )
 
 
 @explaining_failures()
@@ -139,10 +155,10 @@ def resume(
     path: str | Path,
     *,
     steps: int | None = None,
-    env: str | type | None = None,
+    env: str | Callable[..., Any] | None = None,
     progress: bool = True,
     callback: Callback | None = None,
-    components: Iterable[type | str] = (),
+    components: Iterable[Any] = (),
 ) -> RunResult:
     """Go on from a run's checkpoint, exactly as if it had never stopped.
 
@@ -151,11 +167,20 @@ def resume(
     user's own modules that it may import. `callback` is as for `run`.
     """
     path, registry = Path(path), Registry(components)
-    if not (path / run_folder.CHECKPOINT).exists():
-        run_folder.read_summary(path)
-    with claimed(path) as claim, ExitStack() as scope, TorchGenerator(seed=0):
-        checkpoint = run_folder.read_checkpoint(path, registry)
+    claim = None
+
+    def claim_and_read() -> State:
+        nonlocal claim
+        if not (path / run_folder.CHECKPOINT).exists():
+            run_folder.read_summary(path)
+        claim = scope.enter_context(claimed(path))
+        return run_folder.read_checkpoint(path, registry)
+
+    with ExitStack() as scope, TorchGenerator(seed=0):
+        ranks = join_ranks(registry, scope)
+        checkpoint = from_first_rank(ranks, claim_and_read)
         _require_plugins(registry, checkpoint)
+        registry.require_trusted(checkpoint["config"])
         stored_env = checkpoint["config"]["env"]["name"]
         if env is None:
             refuse_unasked_import(registry, stored_env)
@@ -165,18 +190,34 @@ def resume(
                 "environment, use `marl-core run --init-from`."
             )
         config = RunConfig.resolve(registry, extended(checkpoint["config"], steps))
+        config = for_ranks(registry, config, ranks.count, new=False)
         _warn_of_other_versions(checkpoint["versions"], config)
-        parts = assemble(registry, config, scope)
+        parts = assemble(registry, config, scope, ranks)
         _limit_threads(config, scope)
         loop = Loop(registry, parts, checkpoint)
         del checkpoint  # it holds a second copy of the buffer
         return _run_until_stopped(loop, claim, progress, callback)
 
 
+def _source_digest(config: RunConfig) -> int:
+    """Of what can be read: a class that was typed at a prompt has no source."""
+    sources = []
+    for choice in config.choices:
+        for cls in () if choice.component.package else choice.cls.__mro__:
+            if not cls.__module__.startswith(("marl_", "torch", "builtins", "typing")):
+                with suppress(OSError, TypeError):
+                    sources.append(inspect.getsource(cls))
+    return zlib.crc32("".join(sources).encode())
+
+
 def _assembled(
-    registry: Registry, config: RunConfig, initial: PolicyFile | None, scope: ExitStack
+    registry: Registry,
+    config: RunConfig,
+    initial: PolicyFile | None,
+    scope: ExitStack,
+    ranks: Ranks | None = None,
 ) -> Parts:
-    parts = assemble(registry, config, scope)
+    parts = assemble(registry, config, scope, ranks)
     if initial:
         require_same_interface(initial.env_spec, parts.env.spec, f"'{config.env.name}'")
         parts.learner.adopt(initial.build(registry, config.device))
@@ -237,10 +278,13 @@ def _new_folder(config: RunConfig) -> Path:
 
 
 def _run_until_stopped(
-    loop: Loop, claim: Claim, progress: bool, callback: Callback | None
+    loop: Loop, claim: Claim | None, progress: bool, callback: Callback | None
 ) -> RunResult:
     with deferred_signals() as request:
-        result = loop.run(claim, request.should_stop, Progress(progress), callback)
+        if claim is None:
+            result = loop.follow(request.should_stop)
+        else:
+            result = loop.run(claim, request.should_stop, Progress(progress), callback)
     if result.status == "finished" and not result.learned:
         log.warning("%s", result.notices[0])
     if request.received:

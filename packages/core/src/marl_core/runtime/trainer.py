@@ -27,8 +27,8 @@ class Trainer:
         self._means = Means()
         self._optional_metrics = dict.fromkeys(parts.env.spec.optional_metrics, 0.0)
         self._reported_metrics: set[str] = set()  # the optional ones that some episode has given
-        self._tally = EpisodeTally(config.copies, parts.env.spec.optional_metrics)
-        self._seeds = np.random.default_rng(derive_seed(config.seed, "episodes"))
+        self._tally = EpisodeTally(config.copies, parts.env.spec)
+        self._seeds = np.random.default_rng(derive_seed(config.seed, "episodes", parts.ranks.rank))
         self._lockstep = needs_of(config.learner.cls).lockstep
         self._env_label, self._learner_label = config.env.label, config.learner.label
         self._observation = self._reset(np.arange(config.copies))
@@ -38,11 +38,14 @@ class Trainer:
             self.parts.learner.preview(self._observation)
 
     def take_means(self) -> dict[str, float]:
-        """The means of what training has logged since the last call."""
-        absent = {
-            f"train/{name}" for name in self._optional_metrics.keys() - self._reported_metrics
-        }
-        return {name: mean for name, mean in self._means.take().items() if name not in absent}
+        """The means of what training has logged on all ranks since the last call."""
+        pooled, reported = Means(), set[str]()
+        for totals, names in self.parts.ranks.gather((self._means.state(), self._reported_metrics)):
+            pooled.merge(totals)
+            reported |= names
+        self._means = Means()
+        absent = {f"train/{name}" for name in self._optional_metrics.keys() - reported}
+        return {name: mean for name, mean in pooled.take().items() if name not in absent}
 
     def advance(self) -> None:
         """Act, step, shape, observe, update, and restart what has ended."""

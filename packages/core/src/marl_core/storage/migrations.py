@@ -7,6 +7,8 @@ from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from marl_core.contracts.plain_data import Layer, State
 from marl_core.plugins.hooks import Outdated
 from marl_core.plugins.registry import Registry
@@ -20,6 +22,7 @@ def upgraded_config(config: Layer, version: int, registry: Registry | None = Non
     config = deepcopy(config)
     if version < archive.FORMAT:
         registry = registry or _installed()
+        config.setdefault("workers", 1)
         for kind in ("env", "learner", "buffer"):
             _offer(registry, version, kind, config.get(kind))
     return config
@@ -39,7 +42,9 @@ def upgraded_checkpoint(registry: Registry, checkpoint: State, version: int) -> 
     if version == archive.FORMAT:
         return checkpoint
     config, trainer = checkpoint["config"], checkpoint["trainer"]
-    trainer["torch_generator"] = {}
+    config.setdefault("workers", 1)
+    checkpoint["other_ranks"], trainer["torch_generator"] = [], {}
+    trainer["tally"]["by_agent"] = np.zeros((config["copies"], 0))
     if version == 1:
         checkpoint |= {"initial_checksum": None, "restarts": []}
         trainer["reported_metrics"] = []
@@ -60,7 +65,7 @@ def _upgraded_policy(registry: Registry, file: State, version: int) -> State:
 def _offer(registry: Registry, version: int, kind: str, table: object, **stored: State) -> None:
     if isinstance(table, dict) and isinstance(table.get("name"), str):
         outdated = Outdated(format=version, kind=kind, table=table, **stored)
-        registry.call_each("marl_upgrade", outdated=outdated)
+        list(registry.call_each("marl_upgrade", outdated=outdated))
 
 
 def _bare_env(checkpoint: State) -> State:

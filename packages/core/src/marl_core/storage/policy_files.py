@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
 from attrs import frozen
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from marl_core.contracts.errors import UsageError, suggestion
+from marl_core.contracts.groups import GroupPolicies, splits_groups
 from marl_core.contracts.plain_data import Layer, State
 from marl_core.contracts.protocols import Policy
 from marl_core.contracts.records import ActionMap, Context, EnvSpec, Part
@@ -35,7 +38,10 @@ class PolicyFile:
         learner = Choice.resolve(registry, "learner", self.learner).for_spec(self.env_spec)
         context = Context(spec=self.env_spec, device=device, scope=scope)
         with TorchGenerator(seed=0):
-            policy: Policy = learner.cls.load_policy(learner.settings, context, self.policy)
+            load = partial(learner.cls.load_policy, learner.settings)
+            if splits_groups(learner.cls, learner.settings, context.spec):
+                return GroupPolicies.load(load, context, self.policy)
+            policy: Policy = load(context, self.policy)
         return policy
 
     @property
@@ -45,14 +51,18 @@ class PolicyFile:
         values["parts"] = {
             name: Part(**_with_tuples(part)) for name, part in values.get("parts", {}).items()
         }
-        for key in ("observation", "action"):
-            space = values[key]
-            values[key] = (
-                Discrete(space["n"]) if "n" in space else Box(**space, dtype=space["low"].dtype)
-            )
+        values["groups"] = _with_tuples(values.get("groups", {}))
+        values |= {key: _space_from(values[key]) for key in ("observation", "action")}
         if action_map := values.get("action_map"):
-            values["action_map"] = ActionMap(**action_map)
+            parts = tuple(Part(**_with_tuples(part)) for part in action_map.get("parts", ()))
+            values["action_map"] = ActionMap(**action_map | {"parts": parts})
         return EnvSpec(**values)
+
+
+def _space_from(state: State) -> Box | Discrete | MultiDiscrete:
+    if "counts" in state:
+        return MultiDiscrete(state["counts"])
+    return Discrete(state["n"]) if "n" in state else Box(**state, dtype=state["low"].dtype)
 
 
 def _with_tuples(state: State) -> State:
@@ -60,10 +70,10 @@ def _with_tuples(state: State) -> State:
 
 
 def spec_state(spec: EnvSpec) -> State:
-    def space_state(space: Box | Discrete) -> State:
+    def space_state(space: Box | Discrete | MultiDiscrete) -> State:
         if isinstance(space, Box):
             return {"low": np.array(space.low), "high": np.array(space.high)}
-        return {"n": int(space.n)}
+        return {"n": int(space.n)} if isinstance(space, Discrete) else {"counts": space.nvec}
 
     spaces = {"observation": space_state(spec.observation), "action": space_state(spec.action)}
     parts = {name: attrs.asdict(part) for name, part in spec.parts.items()}
@@ -111,7 +121,7 @@ def load_policy(
     source: str | Path,
     *,
     device: str = "cpu",
-    components: Iterable[type | str] = (),
+    components: Iterable[Any] = (),
     scope: ExitStack | None = None,
 ) -> Policy:
     """The trained policy in a run folder or a file. No environment is built.

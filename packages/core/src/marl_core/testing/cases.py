@@ -17,7 +17,7 @@ from marl_core.contracts.protocols import Env
 from marl_core.contracts.records import Context
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
-from marl_core.runtime.building import build_env, image_blind
+from marl_core.runtime.building import Form, build_env
 from marl_core.storage import archive
 
 T = TypeVar("T")
@@ -46,10 +46,9 @@ class Subject:
         return result
 
     def make_env(self, copies: int) -> Env:
-        flat = self.choice.component.kind in ("learner", "policy") and bool(
-            image_blind(self.choice)
-        )
-        return build_env(self.registry, self.env, self.wrappers, copies, flat=flat)
+        acts = self.choice.component.kind in ("learner", "policy")
+        form = Form.taken_by(self.choice) if acts else Form()
+        return build_env(self.registry, self.env, self.wrappers, copies, form)
 
     def build(self, env: Env, copies: int, seed: int) -> Any:
         context = Context(spec=env.spec, copies=copies, seed=seed, steps=100, scope=self.scope)

@@ -5,11 +5,12 @@ from copy import deepcopy
 
 import numpy as np
 from attrs import evolve
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from marl_core.contracts.errors import IllegalActionError
 from marl_core.contracts.records import Array, EnvSpec, Observation
 from marl_core.contracts.tables import random_actions, select_copy
+from marl_core.runtime.metrics import metric_names
 from marl_core.testing.cases import (
     Case,
     ContractError,
@@ -33,7 +34,7 @@ def legal_actions_never_crash(subject: Subject, case: Case) -> None:
 
 def specs_hold(subject: Subject, case: Case) -> None:
     spec = subject.make_env(case.copies).spec
-    known = {"return", "length", *spec.metrics}
+    known = set(metric_names(spec))
     require(
         {spec.score, *spec.lower_is_better} <= known, f"The score must be among {sorted(known)}."
     )
@@ -164,6 +165,8 @@ def _illegal_actions(
             wrong = {"A negative action": -1, "An action past the last": spec.action.n}
             if observation.mask is not None and not observation.mask[row].all():
                 wrong["A masked action"] = observation.mask[row].argmin()
+        elif isinstance(spec.action, MultiDiscrete):
+            wrong = {"A negative action": -1, "An action past the last": spec.action.nvec}
         else:
             wrong = {"NaN": np.nan, "An action above its bounds": 2 * np.abs(spec.action.high) + 1}
         for what, value in wrong.items():

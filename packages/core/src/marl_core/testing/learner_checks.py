@@ -13,7 +13,7 @@ from marl_core.contracts.protocols import Learner, Policy
 from marl_core.contracts.records import Array, Context, Observation, Transition
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.runtime.building import Parts, assemble
-from marl_core.runtime.episodes import play
+from marl_core.runtime.episodes import play_episodes
 from marl_core.runtime.trainer import Trainer
 from marl_core.testing.cases import (
     Case,
@@ -174,7 +174,7 @@ def _scores_after_training(parts: Parts) -> dict[str, float]:
     while trainer.step < config.steps:
         _train(trainer, 1)
     env = parts.make_eval_env(25)
-    return play(
+    return play_episodes(
         env, parts.learner.policy(), range(50), copies=25, max_steps=100, env_label="the toy"
     ).metrics
 

@@ -17,8 +17,8 @@ from marl_core.config.merge import overridden
 from marl_core.contracts.errors import PLUGIN_FAULTS, UsageError, suggestion
 from marl_core.contracts.needs import needs_of
 from marl_core.plugins.choice import Choice
-from marl_core.plugins.own_classes import LOCAL
 from marl_core.plugins.registry import Registry
+from marl_core.plugins.user_classes import LOCAL
 from marl_core.testing import learner_checks
 from marl_core.testing.cases import ONCE, Case, Check, ContractError, Subject
 from marl_core.testing.toy import ToyEnv, toys_for

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from marl_core.contracts.records import Array, EnvSpec, Observation, Step
 from marl_core.testing.cases import require
@@ -61,7 +60,7 @@ def require_valid_table(spec: EnvSpec, table: Observation, copies: int) -> None:
     if table.mask is not None:
         mask = require_array("mask", table.mask, (rows, None), "bool")
         require(
-            isinstance(spec.action, Discrete) and mask.shape[1] <= spec.action.n,
+            mask.shape[1] <= sum(spec.choice_counts),
             f"The mask has {mask.shape[1]} actions, which don't fit {spec.action}.",
         )
         require(mask[table.acting].any(axis=1).all(), "A row must act but has no legal action.")

@@ -4,24 +4,29 @@ from marl_core.cli.options import Count, Imports, Json, Overrides, print_json, w
 from marl_core.config.merge import merged, overridden, parse_overrides
 from marl_core.config.resolve import names_env, read_config
 from marl_core.contracts.errors import Stopped, missing_extra, suggestion
+from marl_core.contracts.groups import GroupPolicies
+from marl_core.contracts.needs import MAX_COMBINATIONS
+from marl_core.contracts.observations import feature_slices, nested_action, split_observation
 from marl_core.contracts.optional import DrawsSequences
-from marl_core.contracts.parts import Flattened, feature_slices, split_observation
+from marl_core.contracts.ranks import Ranks
 from marl_core.contracts.seeds import TRAINING_SEEDS
 from marl_core.contracts.tables import (
     bounded_dimensions,
     ranges,
     select_copy,
     stack_copies,
+    take_agents_step,
     take_copies,
     task_actions,
 )
 from marl_core.contracts.torch_generator import TorchGenerator
-from marl_core.plugins.own_classes import OwnClasses, with_class_names
-from marl_core.plugins.own_modules import import_own
+from marl_core.contracts.views import simplified
+from marl_core.plugins.local_imports import import_own
 from marl_core.plugins.registry import list_charts
 from marl_core.plugins.settings import structure
+from marl_core.plugins.user_classes import UserClasses, with_class_names
 from marl_core.runtime.building import closing
-from marl_core.runtime.metrics import Means
+from marl_core.runtime.metrics import Means, metric_names
 from marl_core.runtime.run import Plan, plan
 from marl_core.storage.archive import FORMAT as RUN_FORMAT
 from marl_core.storage.files import creating, read_toml, replacing, require_new, writing
@@ -30,21 +35,23 @@ from marl_core.storage.migrations import upgraded_config
 from marl_core.storage.policy_files import PolicyFile, read_policy
 
 __all__ = [
+    "MAX_COMBINATIONS",
     "RUN_FORMAT",
     "TRAINING_SEEDS",
     "Claim",
     "Count",
     "DrawsSequences",
-    "Flattened",
+    "GroupPolicies",
     "Imports",
     "Json",
     "Means",
     "Overrides",
-    "OwnClasses",
     "Plan",
     "PolicyFile",
+    "Ranks",
     "Stopped",
     "TorchGenerator",
+    "UserClasses",
     "bounded_dimensions",
     "claimed",
     "closing",
@@ -53,8 +60,10 @@ __all__ = [
     "import_own",
     "list_charts",
     "merged",
+    "metric_names",
     "missing_extra",
     "names_env",
+    "nested_action",
     "overridden",
     "parse_overrides",
     "plan",
@@ -66,10 +75,12 @@ __all__ = [
     "replacing",
     "require_new",
     "select_copy",
+    "simplified",
     "split_observation",
     "stack_copies",
     "structure",
     "suggestion",
+    "take_agents_step",
     "take_copies",
     "task_actions",
     "upgraded_config",

@@ -1,18 +1,13 @@
-"""Observations that have named parts, and the same as one flat vector."""
+"""Observations and actions in a task's own form, which may have named parts."""
 
 import functools
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from attrs import evolve
-from gymnasium.spaces import Box
 
-from marl_core.contracts.optional import share_optional_attributes
-from marl_core.contracts.plain_data import State
-from marl_core.contracts.protocols import Env
-from marl_core.contracts.records import Array, Observation, Part, Step
+from marl_core.contracts.records import Array, Part
 
 
 def feature_slices(parts: Mapping[str, Part]) -> dict[str, slice]:
@@ -54,36 +49,18 @@ def _one_hot(name: str, part: Part, values: Array) -> Array:
     return hot
 
 
-class Flattened:
-    """An environment whose images are among its features, for components that read only those."""
+def nested_action(parts: Sequence[Part], flat: Array) -> Any:
+    """The task's Dict or Tuple, from its parts end to end in the last axis."""
+    tree: dict[Any, Any] = {}
+    ends = np.cumsum([part.size for part in parts])[:-1]
+    for part, values in zip(parts, np.split(flat, ends, axis=-1), strict=True):
+        node = functools.reduce(lambda node, key: node.setdefault(key, {}), part.path[:-1], tree)
+        node[part.path[-1]] = values.reshape(flat.shape[:-1] + part.shape).astype(part.dtype)[()]
+    return _with_tuples(tree)
 
-    def __init__(self, env: Env) -> None:
-        self._env, self._parts = env, env.spec.parts
-        size = sum(part.size for part in self._parts.values())
-        self.spec = evolve(
-            env.spec,
-            observation=Box(-np.inf, np.inf, (size,), np.float32),
-            parts={name: evolve(part, image=False) for name, part in self._parts.items()},
-        )
-        share_optional_attributes(env, self)
 
-    def reset(self, seeds: Mapping[int, int]) -> Observation:
-        return self._flat(self._env.reset(seeds))
-
-    def step(self, actions: Array) -> Step:
-        step = self._env.step(actions)
-        return evolve(step, observation=self._flat(step.observation))
-
-    def state(self) -> State:
-        return self._env.state()
-
-    def restore(self, state: State) -> None:
-        self._env.restore(state)
-
-    def _flat(self, table: Observation) -> Observation:
-        slices, rows = feature_slices(self._parts), len(table.copy)
-        columns = [
-            table.images[name].reshape(rows, -1) if part.image else table.features[:, slices[name]]
-            for name, part in self._parts.items()
-        ]
-        return evolve(table, features=np.concatenate(columns, 1, dtype=np.float32), images={})
+def _with_tuples(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    children = {key: _with_tuples(child) for key, child in node.items()}
+    return tuple(children.values()) if all(type(key) is int for key in node) else children

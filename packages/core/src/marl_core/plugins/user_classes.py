@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from marl_core.contracts.errors import UsageError, suggestion
-from marl_core.plugins.own_modules import import_own
+from marl_core.plugins.local_imports import import_own
 
 LOCAL = "local:"
 """Starts the name of a class that was passed from Python."""
@@ -35,8 +35,8 @@ def texts_in(data: object) -> Iterator[str]:
             yield from texts_in(item)
 
 
-def with_class_names(data: Any, name_of: Callable[[type], str]) -> Any:
-    """A configuration in which each class has given way to its name."""
+def with_class_names(data: Any, name_of: Callable[[Any], str]) -> Any:
+    """A configuration in which each class or function has given way to its name."""
     if isinstance(data, Mapping):
         return {
             key: value if "kwargs" in str(key).split(".") else with_class_names(value, name_of)
@@ -44,51 +44,53 @@ def with_class_names(data: Any, name_of: Callable[[type], str]) -> Any:
         }
     if isinstance(data, list):
         return [with_class_names(item, name_of) for item in data]
-    return name_of(data) if isinstance(data, type) else data
+    return name_of(data) if callable(data) else data
 
 
-class OwnClasses:
+class UserClasses:
     def __init__(self) -> None:
-        self._classes: dict[str, type] = {}
+        self._classes: dict[str, Any] = {}
         self._modules: dict[str, None] = {}  # that may be imported, in order
 
     @property
     def trusted(self) -> list[type | str]:
         return [*dict.fromkeys(self._classes.values()), *self._modules]
 
-    def add(self, cls: type) -> str:
-        """Its local name. It also answers to its module's and its own."""
-        name = LOCAL + cls.__name__
-        if (
-            self._classes.get(name, cls) is not cls
-            and self._classes[name].__module__ != cls.__module__
-        ):
+    def add(self, given: Callable[..., Any]) -> str:
+        """The local name of a class or a function. It also answers to `module:name`."""
+        named = getattr(given, "func", given)  # what a `functools.partial` calls
+        own = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__))
+        if self._classes.setdefault(LOCAL + own, given) != given:
             raise UsageError(
-                f"Two different classes are called {cls.__name__}. Rename one of them."
+                f"Two different components are called '{own}'. Give each its own name."
             )
-        self._classes |= {name: cls, f"{cls.__module__}:{cls.__qualname__}": cls}
-        return name
+        self._classes[f"{getattr(named, '__module__', '')}:{own}"] = given
+        return LOCAL + own
 
     def trust(self, name: str) -> None:
         """`name` is a module's, or `module:Class`."""
         if not name.startswith(LOCAL):
             self._modules[name.partition(":")[0]] = None
 
-    def require_trusted(self, name: str) -> None:
-        module = name.partition(":")[0]
-        if not (name.startswith(LOCAL) or name in self._classes or module in self._modules):
+    def trusts(self, module: str) -> bool:
+        return module in self._modules
+
+    def require_trusted(self, *names: str) -> None:
+        foreign = (name for name in names if not (name.startswith(LOCAL) or name in self._classes))
+        modules = dict.fromkeys(name.partition(":")[0] for name in foreign)
+        if missing := [module for module in modules if not self.trusts(module)]:
             raise UsageError(
-                f"The stored component '{name}' imports a module, which runs its code. If you "
-                f"trust it, add --import {module} or, in Python, components=['{module}']."
+                "The stored run imports your own modules, which runs their code. If you trust it, "
+                f"add --import {' --import '.join(missing)} or, in Python, components={missing}."
             )
 
-    def find(self, name: str) -> type:
+    def find(self, name: str) -> Any:
         if name in self._classes:
             return self._classes[name]
         module, _, attribute = name.partition(":")
         if name.startswith(LOCAL):
             for trusted in map(import_own, self._modules):
-                if isinstance(found := getattr(trusted, attribute, None), type):
+                if callable(found := getattr(trusted, attribute, None)):
                     return found
             raise UsageError(
                 f"The component '{name}' was passed from Python and is not installed. Call this "
@@ -99,14 +101,14 @@ class OwnClasses:
         found = None
         with suppress(AttributeError):
             found = operator.attrgetter(attribute)(imported)
-        if not isinstance(found, type):
+        if not callable(found):
             own = [
                 k
                 for k, v in vars(imported).items()
-                if isinstance(v, type) and v.__module__ == module
+                if callable(v) and getattr(v, "__module__", None) == module
             ]
             raise UsageError(
-                f"The module '{module}' ({getattr(imported, '__file__', 'built in')}) has no class "
-                f"'{attribute}'. {suggestion(attribute, own)}"
+                f"The module '{module}' ({getattr(imported, '__file__', 'built in')}) has "
+                f"nothing called '{attribute}'. {suggestion(attribute, own)}"
             )
         return found

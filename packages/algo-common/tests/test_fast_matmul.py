@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from marl_algo_common import dense, mlp, round_rows
-from marl_algo_common.layers.products import OneDnnDense
+from marl_algo_common.layers.fast_matmul import OneDnnDense
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")

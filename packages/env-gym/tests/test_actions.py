@@ -17,8 +17,10 @@ def test_dict_observations_are_flattened(echo):
     ("space", "action", "received"),
     [
         (spaces.Discrete(3, start=-1), 0, -1),
-        (spaces.MultiDiscrete([2, 3], start=[0, 10]), 5, [1, 12]),
-        (spaces.MultiBinary(3), 6, [1, 1, 0]),
+        (spaces.MultiDiscrete([2, 3], start=[0, 10]), [1, 2], [1, 12]),
+        (spaces.Tuple([spaces.Discrete(2), spaces.Discrete(3)]), [1, 2], (1, 2)),
+        (spaces.Box(-2, 2, (1,), np.int64), 0, [-2]),
+        (spaces.MultiBinary(3), [1, 1, 0], [1, 1, 0]),
         (spaces.Box(0, 4, (2, 2)), np.float32([1, 2, 3, 4]), [[1, 2], [3, 4]]),
         (spaces.Box(0, 0.1, (1,), np.float64), np.float32([0.1]), [0.1]),
         (
@@ -39,8 +41,10 @@ def test_actions_reach_the_task_in_its_own_form(echo, space, action, received):
     ("kwargs", "message"),
     [
         ({"observations": spaces.Sequence(spaces.Discrete(2))}, "no fixed size"),
-        ({"actions": spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1)])}, "neither choices nor"),
-        ({"actions": spaces.MultiBinary(70)}, "the limit is 65,536"),
+        (
+            {"actions": spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1)])},
+            "neither all choices nor",
+        ),
     ],
 )
 def test_spaces_that_do_not_flatten_are_refused(echo, kwargs, message):
