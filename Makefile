@@ -48,5 +48,6 @@ $(VENV)/.installed: $(VENV)/.pip pyproject.toml $(wildcard packages/*/pyproject.
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.installed
-	$(PIP) --group dev $(MEMBERS) -e examples/matrix-games
+	$(PIP) --group dev $(MEMBERS) -e 'packages/env-smax[jax]' -e examples/matrix-games
+	$(PIP) --no-deps jaxmarl==0.2.0
 	touch $@

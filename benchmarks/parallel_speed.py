@@ -22,9 +22,11 @@ ROUNDS = 3
 
 
 def sleepy() -> gymnasium.Env:
-    return gymnasium.wrappers.TransformReward(
-        gymnasium.make("Pendulum-v1"), lambda reward: time.sleep(0.01) or reward
-    )
+    def slowly(reward: Any) -> Any:
+        time.sleep(0.01)
+        return reward
+
+    return gymnasium.wrappers.TransformReward(gymnasium.make("Pendulum-v1"), slowly)
 
 
 def step_rate(name: Any, rounds: int, workers: int) -> float:

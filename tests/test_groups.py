@@ -7,12 +7,15 @@ import onnxruntime
 import pytest
 import small_teams
 from core_samples import outcome
+from gymnasium import spaces
 from learner_toys import train
 
 import marl_core
 from marl_algo_common import export
 from marl_core import UsageError, make_env
 from marl_core.cli import main
+from marl_env_gym.config import TaskSettings
+from marl_env_gym.groups import groups_of
 
 TEAMS = "pettingzoo:small_teams"
 ZERO_SUM = {"name": TEAMS, "kwargs": {"kind": "zero-sum"}}
@@ -46,7 +49,7 @@ def test_rivals_whose_names_are_alike_are_found_by_their_rewards(caplog):
         "player_0",
         "player_1",
     ]
-    assert "add up to zero" in caplog.text
+    assert "have a constant sum" in caplog.text
 
 
 def test_groups_can_be_given_and_are_checked():
@@ -114,3 +117,46 @@ def test_unlike_recurrent_groups_resume_exactly_and_are_exported(tmp_path):
         actions, memory = session.run(None, {"observation": table.features[None], "memory": memory})
         assert actions[0].tolist() == agent.act(table).tolist()
         table = env.step(actions[0]).observation
+
+
+@pytest.mark.parametrize(
+    ("names", "groups"),
+    [
+        (["cat", "mouse"], ["cat", "mouse"]),
+        (["red_0_0", "red_1_0", "blue2"], ["red", "blue"]),
+        (["0", "1"], []),
+        (["Oslo", "Bern", "Rome", "Riga", "Kyiv"], []),
+    ],
+)
+def test_groups_follow_the_names_less_their_numbers(names, groups):
+    assert list(groups_of(names, TaskSettings())) == groups
+
+
+class Unlike(small_teams.Pair):
+    def __init__(self):
+        super().__init__("")
+
+    def observation_space(self, agent):
+        picture = spaces.Dict(map=spaces.Box(0, 255, (4, 4), np.uint8), gear=spaces.Discrete(2))
+        return picture if agent == "red_0" else spaces.Discrete(4)
+
+    def action_space(self, agent):
+        return spaces.Discrete(3, start=5) if agent == "red_0" else spaces.MultiDiscrete([2, 2])
+
+    def observe(self, agents):
+        red = {"map": np.full((4, 4), 9 * self.cue, np.uint8), "gear": self.cue}
+        return {agent: red if agent == "red_0" else 2 + self.cue for agent in agents}
+
+    def rewards(self, actions):
+        self.played = actions
+        return {}
+
+
+def test_unlike_agents_are_each_spoken_to_in_their_own_spaces(tmp_path):
+    train(tmp_path, Unlike, "ppo", 8)
+    agent, env = marl_core.load_agent(tmp_path), make_env(Unlike)
+    for seed in range(4):
+        env.step(agent.act(env.reset({0: seed})))
+        actions = agent.act(Unlike().reset(seed=seed)[0])
+        np.testing.assert_equal(actions, env._simulators[0].player.task.played)
+        assert all(Unlike().action_space(name).contains(x) for name, x in actions.items())

@@ -1,5 +1,8 @@
 """A user's task as a class or a function, with its wrappers, its spaces and its own metrics."""
 
+import sys
+from functools import partial
+
 import gymnasium
 import numpy as np
 import onnxruntime
@@ -15,6 +18,7 @@ import marl_core
 from marl_algo_common import export
 from marl_core import UsageError, make_env
 from marl_core.cli import main
+from marl_core.toolkit import plan
 
 
 def stacked_cartpole():
@@ -56,6 +60,8 @@ ONE = small_tasks.Shifted()
     [
         (lambda: None, "gave NoneType, which is no environment"),
         (lambda: gymnasium.make_vec("CartPole-v1"), "Make one task, not a vector"),
+        (lambda size: None, "missing a required argument: 'size'"),
+        ({"name": "gym:CartPole-v1", "wrappers": ["NormalizeReward"]}, "scores would be wrong"),
         (lambda: ONE, "the same task at each call"),
         ({"name": "gym:pixel_tasks:Mirrored-v0", "keys": ["camra"]}, "no key 'camra'.*camera"),
         ({"name": "gym:CartPole-v1", "wrappers": ["TimeAware"]}, "TimeAwareObservation"),
@@ -105,7 +111,7 @@ def test_values_from_info_are_logged_plotted_and_can_be_the_score(tmp_path, monk
         "energy/mean": 15.5 + action,
     }
     assert expected.items() <= result.evaluation.items()
-    assert (result.score, result.lower_is_better) == ("energy/sum", ["energy/sum"])
+    assert (result.score, result.lower_is_better) == ("energy/sum", list(expected))
     assert "Evaluated energy<" in (tmp_path / "report.html").read_text()
 
 
@@ -143,6 +149,8 @@ class Guarded(small_tasks.Base):
 @pytest.mark.parametrize("learner", ["dqn", "ppo"])
 def test_each_part_keeps_to_its_mask(tmp_path, learner):
     assert train(tmp_path, Guarded, learner, 2_000).evaluation["return"] == 90
+    agent, mask = marl_core.load_agent(tmp_path), Guarded().info()["action_mask"]
+    assert agent.act([0.0], mask).tolist() == agent.act([0.0], np.hstack(mask)).tolist() == [1, 2]
 
 
 class Nested(pixel_tasks.Mirrored):
@@ -186,3 +194,56 @@ def test_a_function_is_named_on_the_command_line(tmp_path, monkeypatch):
     )
     assert main(["eval", "run", "--episodes", "1"]) == 2
     assert main(["eval", "run", "--episodes", "1", "--import", "own_maker"]) == 0
+
+
+class Sized(small_tasks.Base):
+    def __init__(self, length=3):
+        self.length = length
+
+
+def closure(length):
+    return lambda: Sized(length)
+
+
+@pytest.mark.parametrize("variant", [lambda length: partial(Sized, length=length), closure])
+def test_a_run_opens_only_with_the_values_that_its_task_was_made_with(tmp_path, variant):
+    train(tmp_path, variant(7), "ppo", 8)
+    assert marl_core.evaluate(tmp_path, components=[variant(7)]).metrics["length"] == 7
+    for other in (variant(8), Sized, __name__):
+        with pytest.raises(UsageError, match="with the same values"):
+            marl_core.resume(tmp_path, steps=16, components=[other])
+
+
+@pytest.mark.parametrize("env", ["edited:Task", "edited:make", "gym:edited:Edited-v0"])
+def test_a_sweep_notices_that_the_tasks_code_has_changed(tmp_path, monkeypatch, env):
+    monkeypatch.chdir(tmp_path)
+    plans = []
+    for length in (3, 3, 44):
+        (tmp_path / "edited.py").write_text(
+            f"import gymnasium, small_tasks  # {len(plans) * 'x'}\n"
+            f"class Task(small_tasks.Base): length = {length}\n"
+            "def make(): return Task()\n"
+            "gymnasium.register('Edited-v0', Task)\n"
+        )
+        sys.modules.pop("edited", None), gymnasium.registry.pop("Edited-v0", None)
+        plans.append(plan({"env": env, "learner": "ppo"}).source_digest)
+    assert plans[0] == plans[1] != plans[2]
+
+
+def test_nested_values_of_info_are_reached():
+    task = type("Task", (small_tasks.Base,), {"info": lambda self: {"cost": {"fuel": self.time}}})
+    scores = marl_core.evaluate("random", env=task, settings={"env.metrics": ["cost/fuel"]})
+    assert scores.metrics["cost/fuel"] == 30
+
+
+@pytest.mark.parametrize("flatten", [False, True])
+def test_a_flattened_task_is_still_spoken_to_in_its_own_form(tmp_path, flatten):
+    train(tmp_path, {"name": "gym:pixel_tasks:Mirrored-v0", "flatten": flatten}, "dqn", 8)
+    agent, env = (
+        marl_core.load_agent(tmp_path),
+        make_env(pixel_tasks.Mirrored, 1, {"flatten": flatten}),
+    )
+    for seed in range(6):
+        assert agent.act(pixel_tasks.Mirrored().reset(seed=seed)[0]) == agent.act(
+            env.reset({0: seed})
+        )

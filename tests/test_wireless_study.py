@@ -33,9 +33,10 @@ def test_the_study_gives_every_figure_its_data_and_a_report(tmp_path, monkeypatc
         f"--set={key}={value}" for key, value in (TINY | {"learner.actor_rate": 0.01}).items()
     ]
     command = ["wireless", "study", "--out", str(tmp_path), "--budget", "smoke", "--seeds", "1"]
-    assert main([*command, *options, "--json"]) == 0
+    (own := tmp_path.with_name("my-ppo.toml")).write_text('env = "wireless"\nlearner = "ppo"')
+    assert main([*command, *options, "--method", str(own), "--json"]) == 0
     summary = {row["method"]: row for row in json.loads(capsys.readouterr().out)["summary"]}
-    assert len(summary) == 11
+    assert (len(summary), "my-ppo" in summary) == (12, True)
     assert [summary[name]["gap_closed"] for name in ("Best constant", "Grid oracle")] == [0, 1]
     for pattern in ("figures/*.svg", "figures/*.pdf", "data/*.csv"):
         assert len(list(tmp_path.glob(pattern))) == 12
@@ -44,6 +45,8 @@ def test_the_study_gives_every_figure_its_data_and_a_report(tmp_path, monkeypatc
     assert oracle == sorted(set(oracle))
     assert oracle[2] == summary["Grid oracle"]["qoe_system"]
     assert "only re-evaluated" in (tmp_path / "figures/03-snr-qoe.svg").read_text()
+    for figure in tmp_path.glob("figures/*.svg"):
+        assert all(word in figure.read_text() for word in ("Budget:", "Cell:", "subcarriers"))
     assert "Grid oracle" in (tmp_path / "report.html").read_text()
 
 
@@ -55,6 +58,7 @@ def test_the_paper_budget_retrains_the_published_networks():
     dqn, maddpg = (point.resolved for point in expand(table | few))
     assert (dqn["env"]["noise_dbm_per_hz"], dqn["learner"]["hidden"]) == (-154, [256, 256, 128])
     assert (maddpg["learner"]["name"], maddpg["learner"]["discount"]) == ("maddpg", 0.95)
+    assert maddpg["env"]["variant"] == dqn["env"]["variant"] == "standard"
     assert maddpg["steps"] == 5_000 * 200
 
 

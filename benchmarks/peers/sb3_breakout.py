@@ -16,15 +16,16 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 
-class MinAtarNetwork(BaseFeaturesExtractor):
-    def __init__(self, space: gymnasium.Space) -> None:
+class MinAtarNetwork(BaseFeaturesExtractor):  # type: ignore[misc]
+    def __init__(self, space: gymnasium.spaces.Box) -> None:
         super().__init__(space, 128)
         self.layers = nn.Sequential(
             nn.Conv2d(4, 16, 3), nn.ReLU(), nn.Flatten(), nn.Linear(1024, 128), nn.ReLU()
         )
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return self.layers(images.permute(0, 3, 1, 2))
+        features: torch.Tensor = self.layers(images.permute(0, 3, 1, 2))
+        return features
 
 
 def main() -> None:

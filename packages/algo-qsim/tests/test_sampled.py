@@ -8,12 +8,13 @@ from torch.testing import assert_close
 from marl_algo_common import Successors
 from marl_algo_qsim import Sampled, SampledSettings
 from marl_core import Context
+from marl_core.toolkit import structure
 
 generated = settings(derandomize=True, deadline=None, max_examples=25)
 
 
 def target(**values):
-    return Sampled(SampledSettings(**values), Context(spec=None))
+    return Sampled(structure(SampledSettings, values, ""), Context(spec=None))
 
 
 def drawn(seed):

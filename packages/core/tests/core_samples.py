@@ -235,7 +235,9 @@ def metrics(folder):
 def outcome(folder):
     """All that must be the same in two runs that are the same."""
     policies = [(folder / f"{name}.safetensors").read_bytes() for name in ("policy", "best")]
-    return policies, [line | {"seconds": None} for line in metrics(folder)]
+    return policies, [
+        {k: v for k, v in line.items() if not k.endswith("seconds")} for line in metrics(folder)
+    ]
 
 
 def contents(folder):

@@ -19,7 +19,7 @@ def test_snr_rate_and_qoe(variant, semantic, traditional):
     cell = WirelessSettings(variant=variant, required_mbps=8.0, power_watts=2.0, **sizes)
     gain = np.array([[[24, 1, 8, 1], [99, 4, 99, 20]]], np.float32)
     now = channel.Conditions(gain=gain, load=np.array([[0.5, 2]]), sensitivity=np.array([0.5]))
-    holder = allocation.holders(cell, channel.group_gains(cell, gain), np.array([[2, 2]]))
+    holder = allocation.holders(cell, channel.group_gains(cell, gain), np.array([[2, 2]]), gain)
     assert holder.tolist() == [[0, 1, 0, 1]]
     service = quality.serve(
         cell,

@@ -1,4 +1,4 @@
-"""Soft actor-critic, and ACE: SAC with causality-aware entropy and soft resets."""
+"""ACE: soft actor-critic with causality-aware entropy and soft resets."""
 
 import lazy_loader
 

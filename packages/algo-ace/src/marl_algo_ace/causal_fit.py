@@ -16,6 +16,18 @@ def causal_weights(effects: Array) -> Array:
     return np.asarray(len(effects) * shares / shares.sum())
 
 
+def unconstrained_effects(states: Array, actions: Array, rewards: Array) -> Array:
+    """b as in the authors' code, where an action that is ordered after the reward gets zero."""
+    import lingam
+
+    data = np.column_stack([states, actions, rewards]).astype(np.float64)
+    effects, used = np.zeros(data.shape[1]), _independent_columns(data)
+    if len(used) > 1 and used[-1] == data.shape[1] - 1:
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+            effects[used] = lingam.DirectLiNGAM().fit(data[:, used]).adjacency_matrix_[-1]
+    return effects[states.shape[1] : -1]
+
+
 def varies(columns: Array) -> Array:
     """Which columns of [rows, columns] are not constant."""
     return np.asarray(np.ptp(columns, axis=0) > _RESOLUTION * np.abs(columns).max(axis=0))

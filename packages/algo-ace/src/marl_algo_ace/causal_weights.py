@@ -1,6 +1,7 @@
 """The component `causal-weights`: more exploration in the actions that drive the reward."""
 
 import logging
+import time
 
 import numpy as np
 import torch
@@ -68,17 +69,25 @@ class CausalWeights(Saved):
                 "weights are uniform and change nothing.",
                 len(self._recent),
             )
-        effects = causal_fit.action_effects(
-            recent["state"],
-            recent["action"],
-            recent["reward"],
-            full=settings.causal_fit == "full",
-            standardised=settings.causal_standardised,
-        )
+        columns = recent["state"], recent["action"], recent["reward"]
+        started = time.perf_counter()
+        if settings.causal_fit == "unconstrained":
+            effects = causal_fit.unconstrained_effects(*columns)
+        else:
+            effects = causal_fit.action_effects(
+                *columns,
+                full=settings.causal_fit == "full",
+                standardised=settings.causal_standardised,
+            )
+        seconds = time.perf_counter() - started
         weights = causal_fit.causal_weights(
             np.abs(effects) if settings.causal_absolute else effects
         )
         self.weights.copy_(torch.from_numpy(weights).float())
         stats = {f"causal/weight_{index}": weight for index, weight in enumerate(weights.tolist())}
         stats |= {f"causal/effect_{index}": size for index, size in enumerate(effects.tolist())}
-        return stats | {"causal/constant_reward": float(constant)}
+        return stats | {
+            "causal/constant_reward": float(constant),
+            "causal/spread": float(np.ptp(weights)),
+            "causal/seconds": seconds,
+        }

@@ -13,8 +13,9 @@ ResetMode = Literal["reset", "causal_reset", "dormant_reset", "causal_dormant_re
 
 @frozen(kw_only=True, slots=False)
 class CausalSettings:
-    causal_fit: Literal["reward_row", "full", "none"] = setting(
-        "reward_row", "Fit only the reward's row, run all of DirectLiNGAM, or keep uniform weights."
+    causal_fit: Literal["reward_row", "full", "unconstrained", "none"] = setting(
+        "reward_row",
+        "Fit the reward's row, all of DirectLiNGAM with the reward held last or not, or nothing.",
     )
     causal_interval: int = setting(
         10_000, "Number of steps between fits of the causal weights.", ge(1)
@@ -26,6 +27,10 @@ class CausalSettings:
     causal_standardised: bool = setting(
         False, "Measure effects in standard deviations, whatever the reward's scale is."
     )
+
+    def __attrs_post_init__(self) -> None:
+        if self.causal_standardised and self.causal_fit == "unconstrained":
+            raise ValueError("the 'unconstrained' fit is the authors', which is never standardised")
 
 
 @frozen(kw_only=True, slots=False)
@@ -45,6 +50,9 @@ class ResetSettings:
     keep_max: float = setting(
         0.9, "Greatest fraction that a reset keeps; 1 gives the paper's rule.", ge(0), le(1)
     )
+    reset_targets: Literal["same", "own"] = setting(
+        "same", "A target network gets the same fresh weights as its network, or a draw of its own."
+    )
     dormant_threshold: float = setting(
         0.05, "Fraction of its layer's mean gradient norm below which a neuron is dormant.", ge(0)
     )
@@ -63,7 +71,8 @@ class AceSettings(ResetSettings, CausalSettings, SacSettings):
     reset_warmup: int = setting(5_000, "Number of updates before which there is no reset.", ge(0))
 
     def __attrs_post_init__(self) -> None:
-        super().__attrs_post_init__()
+        ResetSettings.__attrs_post_init__(self)
+        CausalSettings.__attrs_post_init__(self)
         if self.entropy or self.after_update:
             raise ValueError(
                 "ace has its own `entropy` and `after_update`, set by learner.causal_interval, "

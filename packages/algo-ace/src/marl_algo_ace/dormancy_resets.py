@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from attrs import evolve
 from torch import Tensor, nn
 
 from marl_algo_ace.config import ResetSettings
@@ -58,7 +59,11 @@ class DormancyResets(Saved):
         generator = torch.Generator().manual_seed(int(self._rng.integers(2**63)))
         for network in update.networks:
             only_dormant = network.acts and "dormant" in settings.reset_mode
-            soft_reset(network, keep, generator, dormant if only_dormant else None)
+            apart = settings.reset_targets == "own" and network.target is not None
+            own = evolve(network, target=None) if apart else network
+            soft_reset(own, keep, generator, dormant if only_dormant else None)
+            if apart and network.target is not None:
+                soft_reset(evolve(own, module=network.target), keep, generator, frozen=True)
             network.optimiser.forget(network.module.parameters())
         self._resets = int(_PERIODS * update.progress)
         return keep
@@ -99,18 +104,21 @@ def soft_reset(
     keep: float,
     generator: torch.Generator,
     neurons: Mapping[Tensor, Tensor] | None = None,
+    *,
+    frozen: bool = False,
 ) -> None:
     """θ ← f θ + (1 − f) θ_fresh, with orthogonal fresh weights and zero fresh biases.
 
     A network and its target share one draw, or their difference would enter the TD error. Given
-    `neurons`, only those rows of the weights change. Normalisation layers and frozen weights stay.
+    `neurons`, only those rows of the weights change. Normalisation layers stay, and so do weights
+    without gradients, unless the network is a `frozen` target.
     """
     twins = [network.module, *([] if network.target is None else [network.target])]
     for layers in zip(*(twin.modules() for twin in twins), strict=True):
         own = dict(layers[0].named_parameters(recurse=False))
         has_weights = any(parameter.dim() > 1 for parameter in own.values())
         for name, parameter in own.items():
-            if not (has_weights and parameter.requires_grad and parameter.numel()):
+            if not (has_weights and (frozen or parameter.requires_grad) and parameter.numel()):
                 continue
             copies = [layer.get_parameter(name) for layer in layers]
             if parameter.dim() > 1:

@@ -2,19 +2,11 @@
 
 from pathlib import Path
 
-from marl_core import Chart, Component, hookimpl
-
-PRESETS = {
-    "ace-demo": "ACE on Reacher, in a minute or two",
-    "ace-cheetah": "ACE on HalfCheetah for 100,000 steps",
-    "ace-drawer": "ACE on Meta-World's drawer-close for 50,000 steps",
-    "ace-paper": "The ACE authors' settings, for a GPU",
-}
+from marl_core import Chart, Component, hookimpl, shipped_files
 
 
 @hookimpl
 def marl_components() -> list[Component]:
-    folder = Path(__file__).parent / "presets"
     return [
         Component(
             "entropy",
@@ -34,10 +26,8 @@ def marl_components() -> list[Component]:
             "marl_algo_ace.ace:Ace",
             "SAC with causality-aware entropy and soft resets",
         ),
-        *(
-            Component("preset", name, folder / f"{name}.toml", text)
-            for name, text in PRESETS.items()
-        ),
+        *shipped_files("preset", Path(__file__).with_name("presets")),
+        *shipped_files("sweep", Path(__file__).with_name("studies")),
     ]
 
 
@@ -53,6 +43,11 @@ def marl_charts() -> list[Chart]:
             "Causal effects",
             "causal/effect_*",
             "Those effects, signed. One that does nothing is at zero.",
+        ),
+        Chart(
+            "Spread of the weights",
+            "causal/spread",
+            "The largest less the least. At 0, the entropy is SAC's.",
         ),
         Chart(
             "Dormant units",

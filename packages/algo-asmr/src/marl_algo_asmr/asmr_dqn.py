@@ -39,7 +39,15 @@ class AsmrDqn(Dqn):
     @classmethod
     def build_model(cls, settings: AsmrDqnSettings, spec: EnvSpec) -> QModel:
         encoder, hidden = graph_encoder(settings), settings.hidden
-        return QModel(encoder, spec, hidden, dueling=True, head=hidden, clip=10.0, anonymous=True)
+        return QModel(
+            encoder,
+            spec,
+            hidden,
+            dueling=True,
+            head=hidden,
+            clip=10.0 if settings.normalise else None,
+            anonymous=True,
+        )
 
     @classmethod
     def build_policy(cls, settings: AsmrDqnSettings, spec: EnvSpec, model: QModel) -> Policy:
@@ -64,16 +72,23 @@ class AsmrDqn(Dqn):
 
     def observe(self, transition: Transition) -> None:
         super().observe(transition)
-        if not self.model.scaled:
+        if self.settings.normalise and not self.model.scaled:
             self.model.observe_scales(transition.observation)
             if self.schedule.steps >= self.schedule.warmup_steps:
                 self.model.commit_scales()
 
     def decoded(self, output: Tensor) -> Tensor:
-        return unsquashed(output, self.settings.value_resolution)
+        resolution = self.settings.value_resolution
+        return unsquashed(output, resolution) if resolution else output
 
     def td_target(self, batch: Transitions) -> Tensor:
-        return squashed(super().td_target(batch), self.settings.value_resolution)
+        target, resolution = super().td_target(batch), self.settings.value_resolution
+        return squashed(target, resolution) if resolution else target
+
+    def loss_shares(self, table: Observation) -> Array:
+        if self.settings.weigh_graphs_alike:
+            return super().loss_shares(table)
+        return np.asarray(table.acting * len(table.running) / max(table.acting.sum(), 1))
 
     def inherited_values(self, batch: Transitions) -> Tensor:
         if not self.settings.mean_of_children:

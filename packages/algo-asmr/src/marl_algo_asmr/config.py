@@ -68,7 +68,11 @@ class AsmrDqnSettings:
         "Added in exploration to every logit but the first, which keeps meshes small.",
     )
     value_resolution: float = setting(
-        0.01, "Q-values above this are learned by their relative error.", gt(0)
+        0.01, "Q-values above this are learned by their relative error; 0 means never.", ge(0)
+    )
+    normalise: bool = setting(True, "Standardise the features by their moments in the warm-up.")
+    weigh_graphs_alike: bool = setting(
+        True, "Each mesh of a batch counts alike in the loss; otherwise each element does."
     )
     temperature: tuple[float, float] = setting(
         (0.1, 0.01),

@@ -2,27 +2,15 @@
 
 from pathlib import Path
 
-from marl_core import Component, hookimpl
-
-PRESETS = {
-    "asmr-demo": "A short training that beats uniform refinement",
-    "asmr-squared": "For the least squared error at a given size",
-    "asmr-laplace": "Likewise, on Laplace problems",
-    "asmr-elasticity": "Likewise, on elasticity",
-    "asmr-shipped": "Trains the policy asmr-poisson",
-    "asmr-dqn-poisson": "asmr-dqn on Poisson problems",
-    "asmr-paper": "The ASMR++ authors' settings, for a GPU",
-}
+from marl_core import Component, hookimpl, shipped_files
 
 
 @hookimpl
 def marl_components() -> list[Component]:
     here = Path(__file__).parent
     return [
-        *(
-            Component("preset", name, here / "presets" / f"{name}.toml", text)
-            for name, text in PRESETS.items()
-        ),
+        *shipped_files("preset", Path(__file__).with_name("presets")),
+        *shipped_files("sweep", Path(__file__).with_name("studies")),
         Component(
             "policy",
             "asmr-poisson",

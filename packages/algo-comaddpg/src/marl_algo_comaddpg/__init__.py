@@ -1,4 +1,4 @@
-"""Co-MADDPG, MADDPG, independent DDPG and DQN, for marl-core."""
+"""Co-MADDPG and its wireless baselines, for marl-core."""
 
 import lazy_loader
 

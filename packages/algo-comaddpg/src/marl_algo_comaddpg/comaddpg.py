@@ -9,10 +9,9 @@ class CoMaddpg(Maddpg):
     """Agent 0 leads. From the last agent back, each learns against those just updated."""
 
     def update_agents(self, batch: TeamBatch) -> list[tuple[Tensor, Tensor]]:
-        team, others, results = self.model, list(batch.actions), []
+        team, others, results = self.model, self.other_actions(batch), []
         for agent in reversed(team.learners):
             results.append(self.update_agent(agent, batch, others, self.next_actions(batch)))
             if agent != team.learners[0]:
-                response = team.pre_tanh(agent, batch.own[agent]).detach().tanh()
-                others[agent] = response * batch.acting[:, agent, None]
+                others[agent] = self.current_action(agent, batch)
         return results

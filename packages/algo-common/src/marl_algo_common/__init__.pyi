@@ -15,7 +15,7 @@ from .encoders.inputs import Inputs, InputSpec
 from .encoders.mlp import Mlp
 from .entropy import EntropyWeights
 from .equations.advantages import RolloutSettings
-from .equations.distributions import categorical, gaussian, squashed_sample
+from .equations.distributions import categorical, gaussian, inverse_cdf, squashed_sample
 from .equations.masks import masked
 from .equations.returns import (
     lambda_returns,
@@ -25,6 +25,7 @@ from .equations.returns import (
     sum_by,
     td_target,
 )
+from .fixed_state_bias import fixed_state_values
 from .layers.dense import Activation, Linear, mlp
 from .layers.fast_matmul import dense, round_rows
 from .layers.normaliser import Normaliser
@@ -93,7 +94,9 @@ __all__ = [
     "chunks",
     "dense",
     "export",
+    "fixed_state_values",
     "gaussian",
+    "inverse_cdf",
     "lambda_returns",
     "late_rewards",
     "linear_schedule",

@@ -14,7 +14,10 @@ from marl_core import Outdated, State
 
 _MLP = {"name": "mlp"}
 _GREEDY = {"name": "greedy"}
-_SAC = {"encoder": _MLP, "target": _GREEDY, "final_rate_share": 1.0}
+_SAC = {"encoder": _MLP, "target": _GREEDY, "final_rate_share": 1.0, "early_updates": False}
+_DDPG = {"encoder": _MLP, "other_actions": "stored"}
+_QMIX = {"encoder": _MLP, "dead_utilities": False}
+_SAMPLED = {"with_greedy": True, "drawn_from": "online", "weights": "sum"}
 _PPO = {
     "groups_share_weights": False,
     "recurrent": False,
@@ -46,6 +49,10 @@ def upgrade(old: Outdated) -> None:
         _replace(old.policy, model(table, old.policy))
     if old.state is not None:
         _replace(old.state, learner(table, old.state, partial(model, table)))
+    if (target := table.get("target", _GREEDY))["name"] == "qsim-sampled":
+        target |= _SAMPLED | {"similarity": {"name": target.get("similarity", "gaussian")}}
+        if old.state is not None:
+            old.state["target"]["similarity"] = {}
 
 
 def _replace(state: State, new: State) -> None:
@@ -232,14 +239,21 @@ def _qmix(table: State, state: State, model: Convert) -> State:
 
 # By name: the values that later settings had in effect, then the model's and the learner's upgrade.
 _LEARNERS: dict[str, tuple[State, Callable[..., State], Callable[..., State]]] = {
-    **dict.fromkeys(("sac", "ace"), (_SAC, _sac_model, _sac)),
-    **dict.fromkeys(("maddpg", "co-maddpg", "iddpg"), ({"encoder": _MLP}, _ddpg_model, _ddpg)),
+    "sac": (_SAC, _sac_model, _sac),
+    "ace": (_SAC | {"reset_targets": "same"}, _sac_model, _sac),
+    **dict.fromkeys(("maddpg", "co-maddpg", "iddpg"), (_DDPG, _ddpg_model, _ddpg)),
     **dict.fromkeys(("ppo", "mappo"), (_PPO | {"encoder": _MLP}, _ppo_model, _ppo)),
-    **dict.fromkeys(("iql", "vdn", "qmix", "qsim"), ({"encoder": _MLP}, _qmix_model, _qmix)),
+    **dict.fromkeys(("iql", "vdn", "qmix", "qsim"), (_QMIX, _qmix_model, _qmix)),
     "dqn": (_DQN | {"encoder": _MLP | {"layer_norm": False}}, _dqn_model, _dqn),
     "asmr": (_PPO | {"encoder": {"name": "gnn"}}, _graph_model, _ppo),
     "asmr-dqn": (
-        {"encoder": {"name": "gnn"}, "target": _GREEDY, "double_q": True},
+        {
+            "encoder": {"name": "gnn"},
+            "target": _GREEDY,
+            "double_q": True,
+            "normalise": True,
+            "weigh_graphs_alike": True,
+        },
         _graph_model,
         _dqn,
     ),

@@ -15,6 +15,7 @@ from marl_algo_common.models.model import action_size
 from marl_core import EnvSpec, Part
 from marl_core.toolkit import GroupPolicies
 
+_MASK = "action_mask"
 _RESERVED = ("mask", "memory", "action", "next_memory")
 
 
@@ -37,6 +38,9 @@ class ActingModule(nn.Module):
         self.models = nn.ModuleList(one.model for one, _ in self._members)
         self._spec, self._team, self._memory_size = spec, spec.team or 1, policy.memory_size
         self._parts = dict(spec.parts) or {"observation": Part(shape=spec.observation.shape)}
+        self._holds_mask = spec.masked and getattr(self._parts.get(_MASK), "shape", ()) == (
+            action_size(spec),
+        )
         self._action_parts = spec.action_map.parts if spec.action_map else ()
         paths = ["/".join(["action", *map(str, part.path)]) for part in self._action_parts]
         self.output_names = (paths or ["action"]) + ["next_memory"] * bool(self._memory_size)
@@ -47,7 +51,7 @@ class ActingModule(nn.Module):
         for name, part in self._parts.items():
             example = np.zeros(leading + part.shape, part.dtype.replace("float64", "float32"))
             inputs[f"observation/{name}" if name in _RESERVED else name] = torch.tensor(example)
-        if self._spec.masked:
+        if self._spec.masked and not self._holds_mask:
             inputs["mask"] = torch.ones(*leading, action_size(self._spec), dtype=torch.bool)
         if self._memory_size:
             inputs["memory"] = torch.zeros(*leading, self._memory_size)
@@ -56,7 +60,7 @@ class ActingModule(nn.Module):
     def forward(self, given: list[Tensor]) -> tuple[Tensor, ...]:
         given = [x[:, None] if self._team == 1 else x for x in given]
         seen, rest = dict(zip(self._parts, given, strict=False)), given[len(self._parts) :]
-        mask = rest[0] if self._spec.masked else None
+        mask = seen[_MASK] != 0 if self._holds_mask else rest[0] if self._spec.masked else None
         memory = rest[-1] if self._memory_size else None
         images = {name: x for name, x in seen.items() if self._parts[name].image}
         flats = [_flat(self._parts[name], x) for name, x in seen.items() if name not in images]

@@ -38,6 +38,7 @@ COMPONENTS = (  # the kind, the name, the place and the summary
     ),
     ("target", "greedy", "targets:Greedy", "The value of the greedy action"),
     ("target", "smoothed", "targets:Smoothed", "TD3's value of the greedy action plus noise"),
+    ("measure", "q-bias", "fixed_state_bias:FixedStateBias", "Q less the return, on fixed states"),
     ("command", "export", "onnx_export:command", "Write a trained policy as an ONNX file."),
 )
 

@@ -30,6 +30,7 @@ class Successors:
     chooser: Valuer  # the online networks under double Q, and otherwise `evaluator` itself
     evaluator: Valuer  # the target networks
     utilities: Tensor | None = None  # the chooser's, [steps, agents, actions], if discrete
+    target_utilities: Tensor | None = None  # the evaluator's; None if they are the same
     legal: Tensor | None = None  # bool, of that shape
     progress: float = 0.0  # of the run, for schedules
 
@@ -61,6 +62,7 @@ class Successors:
             chooser=evaluator if choosing is evaluating else valuer(choosing),
             evaluator=evaluator,
             utilities=choosing.view(shape),
+            target_utilities=evaluating.view(shape),
             legal=legal.view(shape),
             progress=progress,
         )

@@ -1,5 +1,7 @@
 """The settings of `ddpg` and `td3`, and of `maddpg` and `iddpg`."""
 
+from typing import Literal
+
 from attrs import frozen
 from attrs.validators import deep_iterable, ge, gt, le
 
@@ -69,6 +71,9 @@ class MaddpgSettings:
     standardise: bool = usual("standardise", True)
     updates_per_step: float = usual("updates_per_step", 1 / 32)
     saturation_penalty: float = with_default(DdpgSettings, "saturation_penalty", 1e-3)
+    other_actions: Literal["stored", "current"] = setting(
+        "stored", "An actor learns against the others' stored actions, or their current policies."
+    )
     noise_reversion: float = setting(
         0.15,
         "Mean-reversion rate (theta) of the Ornstein-Uhlenbeck noise.",

@@ -50,7 +50,7 @@ class TeamBatch(NamedTuple):
 
 
 class Maddpg(OffPolicyLearner[MaddpgSettings, Team]):
-    """All agents learn at once, each against the others' stored actions."""
+    """All agents learn at once, each against the others' actions from before the update."""
 
     Settings = MaddpgSettings
     needs = Needs(actions="continuous", team="fixed", images=True, batches="transitions")
@@ -127,11 +127,21 @@ class Maddpg(OffPolicyLearner[MaddpgSettings, Team]):
 
     def update_agents(self, batch: TeamBatch) -> list[tuple[Tensor, Tensor]]:
         """What `update_agent` gives for each, in the order of their updates."""
-        next_actions = self.next_actions(batch)
+        others, next_actions = self.other_actions(batch), self.next_actions(batch)
         return [
-            self.update_agent(agent, batch, batch.actions, next_actions)
-            for agent in self.model.learners
+            self.update_agent(agent, batch, others, next_actions) for agent in self.model.learners
         ]
+
+    def other_actions(self, batch: TeamBatch) -> list[Tensor]:
+        """Each agent's, as the others' actors meet them before any update."""
+        if self.settings.other_actions == "stored":
+            return list(batch.actions)
+        return [self.current_action(agent, batch) for agent in range(self.model.team)]
+
+    def current_action(self, agent: int, batch: TeamBatch) -> Tensor:
+        """[steps, size], detached."""
+        action = self.model.pre_tanh(agent, batch.own[agent]).detach().tanh()
+        return action * batch.acting[:, agent, None]
 
     def update_agent(
         self, agent: int, batch: TeamBatch, others: list[Tensor], next_actions: Tensor | None

@@ -116,8 +116,7 @@ class Dqn(OffPolicyLearner[Any, QModel]):
         with torch.no_grad():
             target = self.td_target(batch)
         actions = self.tensor((batch.action * acting)[:, None])  # an idle row's may be anything
-        # Each step counts alike, or a few steps with very many agents would be all that is learned.
-        shares = acting / np.maximum(np.bincount(table.copy, acting), 1)[table.copy]
+        shares = self.loss_shares(table)
         weights = self.tensor(
             (shares * batch.weights[table.copy] / len(batch.keys)).astype(np.float32)
         )
@@ -137,6 +136,11 @@ class Dqn(OffPolicyLearner[Any, QModel]):
         errors = (q - target).abs().cpu().numpy()
         self.buffer.prioritise(batch.keys, np.bincount(table.copy, errors * shares))
         return {"loss/q": sum(totals), "dqn/q": self.decoded(q).mean().item()}
+
+    def loss_shares(self, table: Observation) -> Array:
+        """[rows]. Each step counts alike, or a few with very many agents would be all it learns."""
+        counts = np.maximum(np.bincount(table.copy, table.acting), 1)
+        return np.asarray(table.acting / counts[table.copy])
 
     def losses(self, q: Tensor, target: Tensor, table: Observation) -> Tensor:
         """Each row's loss. The values of the actions taken, and their targets, are [rows]."""

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from marl_algo_common import inverse_cdf
 from marl_algo_pomo.networks import AttentionModel
 from marl_algo_pomo.problems import IS_REGRET, REPEAT, symmetric_views
 from marl_core import Array, Observation
@@ -69,6 +70,5 @@ def forced_actions(observation: Observation) -> Array:
 
 def draw(logits: Tensor, rng: np.random.Generator) -> Tensor:
     """[count], by inverting each row's cumulative distribution. Never an action of no weight."""
-    cumulative = logits.softmax(dim=1).cumsum_(dim=1)
-    shares = torch.from_numpy(1 - rng.random((len(logits), 1), np.float32)).to(logits.device)
-    return torch.searchsorted(cumulative, shares * cumulative[:, -1:])[:, 0]
+    uniform = torch.from_numpy(rng.random((len(logits), 1), np.float32)).to(logits.device)
+    return inverse_cdf(logits.softmax(dim=1), uniform)[:, 0]

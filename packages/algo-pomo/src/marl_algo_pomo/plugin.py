@@ -2,14 +2,7 @@
 
 from pathlib import Path
 
-from marl_core import Chart, Component, hookimpl
-
-PRESETS = {
-    "pomo-20": "Uniform instances of 20 customers, in minutes",
-    "pomo-50": "Uniform instances of 50 customers, in under half an hour",
-    "pomo-shipped": "Trains the policy pomo-cvrp",
-    "pomo-paper": "The POMO and LCH-Regret papers' settings, for a GPU",
-}
+from marl_core import Chart, Component, hookimpl, shipped_files
 
 
 @hookimpl
@@ -25,10 +18,8 @@ def marl_components() -> list[Component]:
             here / "policies" / "cvrp.safetensors",
             "Trained on varied routing instances of mixed sizes",
         ),
-        *(
-            Component("preset", name, here / "presets" / f"{name}.toml", text)
-            for name, text in PRESETS.items()
-        ),
+        *shipped_files("preset", Path(__file__).with_name("presets")),
+        *shipped_files("sweep", Path(__file__).with_name("studies")),
     ]
 
 

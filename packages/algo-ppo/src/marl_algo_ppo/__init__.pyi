@@ -1,5 +1,5 @@
 from .config import MappoSettings, PpoSettings
 from .networks import PpoModel
-from .ppo import Mappo, Ppo
+from .ppo import Look, Mappo, Ppo
 
-__all__ = ["Mappo", "MappoSettings", "Ppo", "PpoModel", "PpoSettings"]
+__all__ = ["Look", "Mappo", "MappoSettings", "Ppo", "PpoModel", "PpoSettings"]

@@ -46,7 +46,7 @@ _REWARDS_IN_A_UNIT = 3
 _ROLLOUT_COPIES = 4  # each table is held as two observations, in steps and then joined
 
 
-class _Look(NamedTuple):
+class Look(NamedTuple):
     """What the model makes of a table."""
 
     table: Observation
@@ -67,7 +67,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         "buffer": {"name": "rollout", "discount": 0.98},
     }
     distributed = True
-    saved = ("steps", "updates", "memory", "entropy", "after_update")
+    saved: ClassVar[tuple[str, ...]] = ("steps", "updates", "memory", "entropy", "after_update")
 
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         {
@@ -108,7 +108,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
             )
         self.means = Means()  # what the next `update` logs
         self._extras: dict[str, Array] = {}  # from `act`, for the `observe` that follows
-        self._latest: _Look | None = None
+        self._latest: Look | None = None
         self._is_between_rollouts = True
         self._no_memory = self.tensor(np.zeros(0, np.float32))
 
@@ -143,7 +143,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         before, after = transition.observation, transition.next_observation
         next_value = np.zeros(len(before.copy), np.float32)
         if (before.running & ~transition.terminated).any():
-            values = self._look_at(after).value.cpu().numpy() * after.active
+            values = self.next_values(transition, self._look_at(after)).cpu().numpy() * after.active
             next_value += np.bincount(transition.parent, values, len(next_value))
         self.buffer.add(attrs.evolve(transition, extras=self._extras | {"next_value": next_value}))
         self.model.observe_scales(before)
@@ -154,13 +154,17 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         if self.entropy:
             self.means.add(self.entropy.observe(transition))
 
-    def _look_at(self, table: Observation) -> _Look:
+    def next_values(self, transition: Transition, look: Look) -> Tensor:
+        """V(s′), [next rows], from which advantages bootstrap."""
+        return look.value
+
+    def _look_at(self, table: Observation) -> Look:
         """One pass serves `observe` and the next `act`."""
         if self._latest is None or self._latest.table is not table:
             inputs = self.model.inputs(table)
             memory = self._no_memory if self.memory is None else self.tensor(self.memory)
             output, value, memory = self.model.evaluate(inputs, memory)
-            self._latest = _Look(table, inputs, output, self.decoded(value), memory)
+            self._latest = Look(table, inputs, output, self.decoded(value), memory)
         return self._latest
 
     def likelihood(self, inputs: Inputs, output: Tensor, draw: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,6 +21,9 @@ class ValueSettings:
     last_action: bool = setting(
         True, "An agent also sees its own last action.", known_as="obs_last_action"
     )
+    dead_utilities: bool = setting(
+        False, "A dead agent keeps a learned utility, as in the paper; otherwise it is zero."
+    )
     double_q: bool = usual("double_q", True)
     discount: float = usual("discount", 0.95)
     trace_decay: float = setting(

@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from attrs import evolve
 
 from marl_algo_common import round_rows
 from marl_core import Array, EnvSpec, Episodes, Observation
@@ -42,6 +43,12 @@ def legal_of(table: Observation, actions: int) -> Array:
         legal[:, : table.mask.shape[1]] = table.mask & table.active[:, None]
     legal[:, 0] |= ~legal.any(axis=1)
     return legal
+
+
+def with_dead_acting(table: Observation, actions: int) -> Observation:
+    """As in SMAC, where a dead agent sees zeros and goes on playing its only choice."""
+    mask, everyone = legal_of(table, actions), np.ones_like(table.active)
+    return evolve(table, features=features_of(table), mask=mask, active=everyone)
 
 
 class Unrolling(NamedTuple):

@@ -8,7 +8,13 @@ from torch import Tensor, nn
 from marl_algo_common import Inputs, InputSpec, Model, Network, masked, mlp
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
-from marl_algo_qmix.network_inputs import Unrolling, features_of, legal_of, state_of
+from marl_algo_qmix.network_inputs import (
+    Unrolling,
+    features_of,
+    legal_of,
+    state_of,
+    with_dead_acting,
+)
 from marl_core import EnvSpec, Observation
 
 Mix = Callable[[Tensor], Tensor]
@@ -62,6 +68,7 @@ class ValueModel(Model):
         self.mixer, self.memory_size = mixer, self.agents.memory_size + self.recalled
         # Without a mixer, each living agent predicts the team's reward, unless it has its own.
         self.each_predicts = type(mixer) is Mixer and settings.team_reward != "own"
+        self._dead_utilities = settings.dead_utilities
         self.register_buffer("reward_unit", torch.ones(()))
 
     def inputs(self, table: Observation) -> Inputs:
@@ -98,6 +105,8 @@ class ValueModel(Model):
 
     def predict(self, table: Observation, memory: Tensor) -> Tensor:
         """[copies]: the team's value of its greedy action. Only this reads the state."""
+        if self._dead_utilities:
+            table = with_dead_acting(table, self.outputs)
         inputs, active = (
             self.inputs(table),
             self.tensor(table.active).view(len(table.running), 1, -1),

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
+from attrs import evolve
 from torch import Tensor
 from torch.nn.functional import embedding
 
@@ -23,7 +24,13 @@ from marl_algo_common import (
 )
 from marl_algo_qmix import losses
 from marl_algo_qmix.config import QmixSettings, ValueSettings
-from marl_algo_qmix.network_inputs import legal_of, state_of, state_size, unrolling
+from marl_algo_qmix.network_inputs import (
+    legal_of,
+    state_of,
+    state_size,
+    unrolling,
+    with_dead_acting,
+)
 from marl_algo_qmix.networks import Mix, Mixer, Monotonic, Sum, ValueModel
 from marl_algo_qmix.rewards import TeamReward
 from marl_algo_qmix.schedule import EpisodeSchedule
@@ -140,6 +147,13 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
 
     def loss(self, batch: Episodes) -> Tensor:
         settings, model, tensor = self.settings, self.model, self.tensor
+        if settings.dead_utilities:
+            batch = evolve(
+                batch,
+                observation=with_dead_acting(batch.observation, model.outputs),
+                action=batch.action * batch.observation.active,
+                next_observation=with_dead_acting(batch.next_observation, model.outputs),
+            )
         points = unrolling(batch, model.recalled)
         utilities, then = model.unroll(points), tensor(points.then)
         places = tensor(points.now * model.outputs + points.actions)
@@ -195,6 +209,7 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
             chooser=_valuer(online, self.model.mixer, state) if double else evaluator,
             evaluator=evaluator,
             utilities=utilities,
+            target_utilities=lagged,
             legal=legal,
             progress=self.progress,
         )
@@ -224,7 +239,7 @@ def _valuer(utilities: Tensor, mixer: Mixer, state: Tensor) -> Valuer:
 class Vdn(Iql):
     """The team's value is the sum of its agents' utilities."""
 
-    check_settings = (_QUICK | {"double_q": False, "trace_decay": 0.5},)
+    check_settings = (_QUICK | {"double_q": False, "trace_decay": 0.5, "dead_utilities": True},)
 
     @staticmethod
     def make_mixer(settings: ValueSettings, spec: EnvSpec) -> Mixer:

@@ -53,6 +53,18 @@ def sampled_weights(similarity: Tensor, neighbours: int | None) -> Tensor:
     return similarity / similarity.sum(dim=2, keepdim=True)
 
 
+def softmax_weights(similarity: Tensor, neighbours: int | None) -> Tensor:
+    """The example code's w_kj = softmax_j(s_kj), which is nearly uniform."""
+    return sampled_weights(similarity.exp(), neighbours)
+
+
+def trusting_weights(weights: Tensor, spread: Tensor, tolerance: float) -> Tensor:
+    """c_k I + (1 − c_k) w, with c_k = d_k / (d_k + κ mean d), for spreads d of [steps, K]."""
+    total = spread + tolerance * spread.mean(dim=1, keepdim=True)
+    identity = torch.eye(weights.shape[1], device=weights.device).expand_as(weights)
+    return weights.lerp(identity, (spread / total.clamp(min=1e-30))[..., None])
+
+
 def smoothed_maximum(weights: Tensor, choosing: Tensor, evaluating: Tensor) -> Tensor:
     """V = Σ_j w_kj Q_j at the k that is best by `choosing`. Values are [steps, K, outputs]."""
     best = (weights @ choosing).argmax(dim=1)

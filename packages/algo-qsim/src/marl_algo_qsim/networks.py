@@ -1,4 +1,4 @@
-"""An embedding of each action by its effect on the next observations."""
+"""The networks that QSIM's forms learn beside the learner's own."""
 
 from typing import cast
 
@@ -12,7 +12,30 @@ from marl_core import EnvSpec
 _CHUNK = 1_024  # embeddings made at once, so that they stay in the processor's cache
 
 
+class JointNetwork(nn.Module):
+    """From a state and some joint actions to a few numbers for each."""
+
+    def __init__(
+        self, state: int, spec: EnvSpec, width: int, outputs: int, gain: float = 1.0
+    ) -> None:
+        super().__init__()
+        self.actions = spec.choice_counts[0]
+        self.from_state = mlp((state, width))
+        self.from_actions = mlp(((spec.team or 1) * self.actions, width))
+        self.last = mlp((width, outputs), gain=gain)
+
+    def forward(self, state: Tensor, candidates: Tensor, free: Tensor) -> Tensor:
+        """[steps, K, outputs], from [steps, features], [steps, K, agents] and [steps, agents]."""
+        choices = torch.arange(self.actions, device=state.device)
+        one_hot = ((candidates[..., None] == choices) & free[:, None, :, None]).flatten(2).float()
+        hidden = self.from_state(state)[:, None] + self.from_actions(one_hot)
+        output: Tensor = self.last(hidden.relu_())
+        return output
+
+
 class Embedding(nn.Module):
+    """Of each action, by its effect on the next observations."""
+
     def __init__(self, spec: EnvSpec, actions: int, width: int) -> None:
         super().__init__()
         agents, self.actions = spec.team or 1, actions
@@ -44,6 +67,12 @@ class Embedding(nn.Module):
         embedded = self._merged(situation, action.index_select(0, actions))
         predicted: Tensor = self.decoder(embedded.view(len(state), -1))
         return predicted.view(features.shape)
+
+    def directions(self, features: Tensor, state: Tensor, candidates: Tensor) -> Tensor:
+        """Unit embeddings, [steps, K, agents, width], of joint actions [steps, K, agents]."""
+        situation, action = self._halves(features, state)
+        by_agent = situation.view(len(candidates), 1, candidates.shape[2], -1)
+        return nn.functional.normalize(self._merged(by_agent, action[candidates]), dim=3)
 
     def cosines(self, features: Tensor, state: Tensor, greedy: Tensor, legal: Tensor) -> Tensor:
         """Of each legal action with the greedy one, [rows]. It has the shape of `legal`."""

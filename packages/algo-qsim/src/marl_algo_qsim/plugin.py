@@ -2,34 +2,50 @@
 
 from pathlib import Path
 
-from marl_core import Chart, Component, hookimpl
+from marl_core import Chart, Component, Kind, hookimpl, shipped_files
+
+COMPONENTS = (  # the kind, the name, the place and the summary
+    ("learner", "qsim", "qsim:Qsim", "VDN or QMIX with a smoothed target"),
+    ("learner", "qsim-mappo", "mappo:QsimMappo", "MAPPO that bootstraps from smoothed values"),
+    (
+        "target",
+        "qsim-sampled",
+        "sampled:Sampled",
+        "The best of some joint actions, each averaged with those like it",
+    ),
+    (
+        "target",
+        "qsim-neighbourhood",
+        "neighbourhood:Neighbourhood",
+        "The mean over single agents' deviations, weighted by likeness",
+    ),
+    ("target", "qsim-hierarchical", "grouped:Hierarchical", "Smooths within groups of agents"),
+    ("target", "qsim-decentralised", "grouped:Decentralised", "Each agent smooths its own actions"),
+    ("target", "qsim-uncertain", "uncertain:Uncertain", "Smooths less where an ensemble is unsure"),
+    ("similarity", "gaussian", "similarities:Gaussian", "Falls with the distance between actions"),
+    ("similarity", "cosine", "similarities:Cosine", "The cosine of one-hot or continuous actions"),
+    ("similarity", "id-cosine", "similarities:IdCosine", "The cosine of the actions' numbers"),
+    ("similarity", "policy", "similarities:ByPolicy", "Actions that are as likely are alike"),
+    ("similarity", "effect", "effects:ByEffect", "Actions with like predicted effects are alike"),
+    ("similarity", "learned", "learned_similarity:Learned", "A network learns which values agree"),
+)
 
 
 @hookimpl
 def marl_components() -> list[Component]:
     return [
-        Component(
-            "learner", "qsim", "marl_algo_qsim.qsim:Qsim", "VDN or QMIX with a smoothed target"
+        *(
+            Component(kind, name, f"marl_algo_qsim.{place}", text)
+            for kind, name, place, text in COMPONENTS
         ),
-        Component(
-            "target",
-            "qsim-sampled",
-            "marl_algo_qsim.sampled:Sampled",
-            "The best of some joint actions, each averaged with those like it",
-        ),
-        Component(
-            "target",
-            "qsim-neighbourhood",
-            "marl_algo_qsim.neighbourhood:Neighbourhood",
-            "The mean over single agents' deviations, weighted by likeness",
-        ),
-        Component(
-            "preset",
-            "qsim-paper",
-            Path(__file__).with_name("presets") / "qsim-paper.toml",
-            "The published settings, on the battle map 8m",
-        ),
+        *shipped_files("preset", Path(__file__).with_name("presets")),
+        *shipped_files("sweep", Path(__file__).with_name("studies")),
     ]
+
+
+@hookimpl
+def marl_kinds() -> list[Kind]:
+    return [Kind("similarity", ("similarities",), "marl_algo_qsim.checks:CHECKS")]
 
 
 @hookimpl

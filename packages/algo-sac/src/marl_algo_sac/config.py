@@ -23,6 +23,9 @@ class SacSettings:
     discount: float = usual("discount", 0.99)
     target_rate: float = usual("target_rate", 0.005)
     warmup_steps: int = usual("warmup_steps", 1_000)
+    early_updates: bool = setting(
+        False, "Updates begin within the warm-up, as soon as the buffer holds a batch."
+    )
     updates_per_step: float = usual("updates_per_step", 1.0)
     actor_interval: int = usual("actor_interval", 1)
     temperature: float = setting(

@@ -13,6 +13,7 @@ from marl_algo_common import (
     Inputs,
     OffPolicyLearner,
     TrainedNetwork,
+    UpdateSchedule,
     squared_loss,
     squashed_sample,
     td_target,
@@ -77,6 +78,11 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
     def build_model(cls, settings: SacSettings, spec: EnvSpec) -> SacModel:
         return SacModel(settings, spec)
 
+    def build_schedule(self) -> UpdateSchedule:
+        own = self.settings
+        first = min(own.batch_size, own.warmup_steps) if own.early_updates else own.warmup_steps
+        return UpdateSchedule(first, own.updates_per_step)
+
     def explore(self, observation: Observation) -> Array:
         action, _ = self.model.draw(self.model.inputs(observation), None, self.rng)
         return self.scale.to_env(action.cpu().numpy())
@@ -90,7 +96,13 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
         self.optimisers["critic"].minimise(loss)
         errors = values.detach() - target[:, None]
         self.buffer.prioritise(batch.keys, errors.abs().mean(dim=1).cpu().numpy())
-        stats = {"loss/critic": loss.item(), "sac/q": values.detach().mean().item()}
+        first, second = errors.square().mean(dim=0).tolist()
+        stats = {
+            "loss/critic": loss.item(),
+            "loss/critic_1": first,
+            "loss/critic_2": second,
+            "sac/q": values.detach().mean().item(),
+        }
         return stats | self._update_actor(inputs) if self.actor_is_due else stats
 
     def td_target(self, batch: Transitions) -> Tensor:
@@ -117,13 +129,13 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
         with self.optimisers["critic"].frozen():
             values = model.critics(inputs, actions)
         total = loss = self.actor_loss(values, log_density, temperature)
+        stats = {}
         if self.settings.auto_temperature:  # the two losses share no weights, so one step serves
-            total = loss + losses.temperature_loss(
-                model.log_temperature, log_density, model.outputs
-            )
+            tuning = losses.temperature_loss(model.log_temperature, log_density, model.outputs)
+            total, stats["loss/temperature"] = loss + tuning, tuning.item()
         self.optimisers["actor"].minimise(total)
         self.target_network.follow(self.settings.target_rate)
-        return {
+        return stats | {
             "loss/actor": loss.item(),
             "sac/entropy": -log_density.detach().mean().item(),
             "sac/temperature": temperature.item(),

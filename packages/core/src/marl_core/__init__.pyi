@@ -29,6 +29,7 @@ from .plugins.component import Component, Kind
 from .plugins.hooks import Chart, Outdated, RunSettings, hookimpl
 from .plugins.registry import list_components
 from .plugins.settings import NoSettings, setting
+from .plugins.shipped import shipped_files
 from .runtime.agent import Agent, load_agent
 from .runtime.building import make_env
 from .runtime.episodes import Evaluation
@@ -98,6 +99,7 @@ __all__ = [
     "resume",
     "run",
     "setting",
+    "shipped_files",
     "team_table",
     "to_columns",
 ]

@@ -32,7 +32,15 @@ from marl_env_afem.rewards import local_rewards
 from marl_env_afem.shapers import SIGNALS
 
 Family = Callable[[np.random.Generator], Problem]
-METRICS = ("elements", "error_max", "error_mean", "error_squared", "error_energy", "trade_off")
+METRICS = (
+    "elements",
+    "error_max",
+    "error_mean",
+    "error_squared",
+    "error_energy",
+    "error_worst",
+    "trade_off",
+)
 # At a re-entrant corner the squared error falls as N^(-4/3) under uniform refinement, and as
 # N^(-2) at best. With a rate between, neither refining all nor refining none scores well.
 _PAR_RATE = {2: 1.5, 3: 1.0}  # in three dimensions, it falls two thirds as fast
@@ -201,6 +209,10 @@ class AfemEnv:
         totals = np.array([episode.total_errors() for episode in episodes]).T
         growth = elements / [episode.initial_size for episode in episodes]
         trade_off = np.log10(np.maximum(totals[2], 1e-30) * growth**self._par_rate)
+        worst = np.array(
+            [0 if on else e.worst_error() for e, on in zip(episodes, after.running, strict=True)],
+            float,
+        )
         return Step(
             observation=after,
             parent=parent,
@@ -208,7 +220,7 @@ class AfemEnv:
             terminated=before.running & ~after.running,
             truncated=np.zeros_like(after.running),
             signals=signals,
-            metrics=dict(zip(METRICS, (elements, *totals, trade_off), strict=True)),
+            metrics=dict(zip(METRICS, (elements, *totals, worst, trade_off), strict=True)),
         )
 
     def draw(self, copy: int) -> Array:

@@ -20,6 +20,8 @@ class Episode:
         self.indicators = Indicators(problem.solution(problem.mesh))
         self.scale = self.indicators.error_scale
         self._reference = reference
+        self._first = reference, self.solution
+        self._worst: float | None = None
         self.errors = reference.errors(self.solution)  # [4, elements, fields]
         self.initial_errors = np.maximum(totals(self.errors), _EXACT)  # [4, fields]
 
@@ -38,12 +40,19 @@ class Episode:
         refinement = refine(self.solution.mesh, marked)
         self.indicators = Indicators(self.solution.problem.solution(refinement.mesh))
         self._reference = self._reference.regrouped(refinement)
-        self.errors = self._reference.errors(self.solution)
+        self.errors, self._worst = self._reference.errors(self.solution), None
         return refinement.parent
 
     def element_errors(self) -> Array:
         """[4, elements]: each field relative to its first mesh's error, then weighted."""
         return np.asarray((self.errors / self.initial_errors[:, None] * self.weights).sum(axis=2))
+
+    def worst_error(self) -> float:
+        """That of the worst 0.1% of the samples, likewise."""
+        if self._worst is None:
+            first = np.maximum(Reference.worst(*self._first), _EXACT)
+            self._worst = float((self._reference.worst(self.solution) / first * self.weights).sum())
+        return self._worst
 
     def total_errors(self) -> Array:
         """[4], likewise."""

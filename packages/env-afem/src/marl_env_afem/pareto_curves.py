@@ -11,7 +11,7 @@ import marl_core
 from marl_core import Array, UsageError
 from marl_core.toolkit import read_policy
 
-Metric = Literal["squared", "mean", "max", "energy"]
+Metric = Literal["squared", "mean", "max", "energy", "worst"]
 
 _THRESHOLDS = [{"policy.theta": theta} for theta in (0.75, 0.55, 0.4, 0.28, 0.18, 0.1, 0.04)]
 _SHARES = [  # two uniform steps may already be too many for the smallest meshes
@@ -29,7 +29,7 @@ BASELINES: dict[str, list[dict[str, Any]]] = {
     "oracle": _THRESHOLDS,
     "max-oracle": _THRESHOLDS,
 }
-_BEST_RATE = {"squared": -2.0, "mean": -1.0, "max": -1.0, "energy": -1.0}
+_BEST_RATE = {"squared": -2.0, "mean": -1.0, "max": -1.0, "energy": -1.0, "worst": -1.0}
 _MIN_COVERAGE = 0.8
 
 
@@ -58,11 +58,20 @@ class Curve:
         """
         if self.coverage(count) < _MIN_COVERAGE:
             return None
+        counts = np.full((1, self.elements.shape[1]), count)
+        return float(np.exp(np.log(self.errors_at(counts)).mean()))
+
+    def errors_at(self, counts: Array) -> Array:
+        """Each problem's interpolated errors at its own sizes. Both are [any, problems]."""
         rate, logs = _BEST_RATE[self.metric], []
-        for sizes, errors in zip(np.log(self.elements.T), np.log(self.errors.T), strict=True):
+        for sizes, errors, wanted in zip(
+            *map(np.log, (self.elements.T, self.errors.T, counts.T)), strict=True
+        ):
             order = np.argsort(sizes, kind="stable")
-            logs.append(np.interp(np.log(count), sizes[order], (errors - rate * sizes)[order]))
-        return float(np.exp(np.mean(logs) + rate * np.log(count)))
+            logs.append(
+                np.interp(wanted, sizes[order], (errors - rate * sizes)[order]) + rate * wanted
+            )
+        return np.asarray(np.exp(logs).T)
 
 
 def pareto(
@@ -100,6 +109,10 @@ def pareto(
     if "env.price_range" in given:
         raise UsageError("env.price_range can't be set: each run is swept over its own.")
     sweeps = {name: [*BASELINES[name]] for name in baselines}
+    if (
+        "uniform" in sweeps and (shared | given).get("env.pde") == "poisson-3d"
+    ):  # a step only halves
+        sweeps["uniform"] += [{"policy.uniform_steps": steps} for steps in (5, 6)]
     for name, file in files.items():
         low, high = file.env["price_range"]  # evaluation's may be a single price
         sweeps[name] = [

@@ -49,3 +49,23 @@ def local_rewards(
     price = element_penalty * signals["price"]
     cost = penalties(parent, before.copy, price, signals["over_limit"], limit_penalty)
     return np.where(before.acting, gain / (signals["area"] if by_area else 1) - cost, 0.0)
+
+
+def shared_rewards(
+    signals: Mapping[str, Array],
+    before: Observation,
+    after: Observation,
+    element_penalty: float,
+    limit_penalty: float,
+) -> Array:
+    """ln ‖e‖₂ − ln ‖e′‖₂ − λ ΔN for every element, where e holds the elements' mean errors."""
+
+    def log_norm(errors: Array, copy: Array) -> Array:
+        weights = signals["field_weights"] / signals["initial_errors"][:, 1]
+        squares = np.square((errors[:, 1] * weights[copy]).sum(axis=1))
+        return np.asarray(0.5 * np.log(np.bincount(copy, squares) + 1e-300))
+
+    gain = log_norm(signals["errors"], before.copy) - log_norm(signals["next_errors"], after.copy)
+    added = np.bincount(after.copy) - np.bincount(before.copy)
+    cost = element_penalty * signals["price"] * added + limit_penalty * signals["over_limit"]
+    return np.where(before.acting, (gain - cost)[before.copy], 0.0)

@@ -1,4 +1,4 @@
-"""The three local rewards, from the environment's signals."""
+"""The three local rewards and a shared one, from the environment's signals."""
 
 from typing import ClassVar, Literal
 
@@ -7,7 +7,7 @@ from attrs.validators import ge
 
 from marl_core import Array, Context, Needs, Observation, State, Stats, Step, setting
 from marl_env_afem.error.reference import METRICS
-from marl_env_afem.rewards import LIMIT_PENALTY, local_rewards
+from marl_env_afem.rewards import LIMIT_PENALTY, local_rewards, shared_rewards
 
 SIGNALS = (
     "errors",
@@ -76,3 +76,11 @@ class Spatial(SpatialMax):
 
 class SpatialVolume(Spatial):
     by_area = True
+
+
+class SharedLogError(SpatialMax):
+    """The VDGN-like baseline's reward, which is the same for all elements of a mesh."""
+
+    def shape(self, observation: Observation, step: Step) -> tuple[Array, Stats]:
+        penalties = self._settings.element_penalty, self._settings.limit_penalty
+        return shared_rewards(step.signals, observation, step.observation, *penalties), {}

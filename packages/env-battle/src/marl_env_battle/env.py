@@ -76,7 +76,7 @@ class BattleEnv:
     def reset(self, seeds: Mapping[int, int]) -> Observation:
         copies = list(seeds)
         self.battles[copies], self._time[copies] = self._fresh, 0
-        self._dice[copies] = list(seeds.values())
+        self.reseed(seeds)
         return self._observe()
 
     def step(self, actions: Array) -> Step:
@@ -104,6 +104,9 @@ class BattleEnv:
                 zip(METRICS, np.array([won, self._killed, self._lost], float), strict=True)
             ),
         )
+
+    def reseed(self, seeds: Mapping[int, int]) -> None:
+        self._dice[list(seeds)] = list(seeds.values())
 
     def _observe(self) -> Observation:
         allies, dead = self.arena.allies, self.battles["health"] <= 0

@@ -25,10 +25,17 @@ class Construction:
     """A copy has `repeats` × `starts` rows. With fewer customers than starts, some are idle."""
 
     def __init__(
-        self, copies: int, customers: int, starts: int, repeats: int, regret: bool
+        self,
+        copies: int,
+        customers: int,
+        starts: int,
+        repeats: int,
+        regret: bool,
+        rescales: bool = True,
     ) -> None:
         """`customers` is the most that an instance will have."""
         self._starts, self._repeats, self._regret = min(starts, customers), repeats, regret
+        self._rescales = rescales
         nodes, grid = customers + 1, (copies, self._starts * repeats)
         self.instances: dict[int, Instance] = {}
         self._problems = Problems(
@@ -86,7 +93,9 @@ class Construction:
 
         assert instance.coordinates is not None
         nodes = self._shared["nodes"][copy]
-        nodes[:size, :DEMAND], extent = unit_square(instance.coordinates)
+        nodes[:size, :DEMAND], extent = (
+            unit_square(instance.coordinates) if self._rescales else (instance.coordinates, 1.0)
+        )
         nodes[:size, DEMAND] = instance.demands / instance.capacity
         nodes[0, IS_DEPOT] = nodes[1:size, IS_CUSTOMER] = nodes[size, IS_REGRET] = 1
         if instance.route_limit < np.inf:

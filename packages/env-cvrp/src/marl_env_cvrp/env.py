@@ -77,6 +77,9 @@ class CvrpSettings:
         1, "Number of rollouts from each start. POMO turns 8 into ×8 augmentation.", ge(1), le(4096)
     )
     regret: bool = setting(True, "Offer the action that undoes the latest pick.")
+    keep_coordinates: bool | None = setting(
+        None, "Show coordinates as they are, as in the papers; unset, they fill the unit square."
+    )
 
     def __attrs_post_init__(self) -> None:
         if (self.min_customers or 0) > self.customers:
@@ -121,7 +124,12 @@ class CvrpEnv:
             "`copies`, `eval.copies` or `env.starts`",
         )
         self._work = Construction(
-            copies, largest, settings.starts, settings.repeats, settings.regret
+            copies,
+            largest,
+            settings.starts,
+            settings.repeats,
+            settings.regret,
+            not settings.keep_coordinates,
         )
         self._seeds: dict[int, int] = {}
         self._observation = self._work.observe()

@@ -9,8 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from marl_core import ActionMap, Array, Part, UsageError
-from marl_core.toolkit import MAX_COMBINATIONS, nested_action
+from marl_core.toolkit import MAX_COMBINATIONS, TaskForm, nested_action
 from marl_env_gym.nesting import leaves, numbers_in
+from marl_env_gym.observations import ObservationReader
 
 _MOST_VALUES = 10_000  # of one entry of an integer Box
 
@@ -90,6 +91,19 @@ def action_parts(space: spaces.Space[Any]) -> tuple[Part, ...]:
         for path, own in leaves(space)
         if path
     )
+
+
+def task_form(reader: ObservationReader, space: spaces.Space[Any]) -> TaskForm:
+    action = tuple(
+        Part(
+            shape=tuple(map(int, own.shape or ())),
+            dtype=np.dtype(own.dtype).name,
+            choices=tuple(_choices(own)[0]),
+            path=path,
+        )
+        for path, own in leaves(space)
+    )
+    return TaskForm(observation=reader.flattened, action=action)
 
 
 def flat_mask(space: spaces.Space[Any], mask: Any, *, apart: bool = False) -> Array | None:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -12,6 +12,7 @@ import psutil
 from attrs import evolve
 
 from marl_core import Array, Observation, State, Step, UsageError, check_actions, require_memory
+from marl_core.toolkit import source_digest
 from marl_env_gym.actions import MaskOfCombinationsError
 from marl_env_gym.config import GymSettings, TaskSettings
 from marl_env_gym.display import without_missing_devices
@@ -22,11 +23,12 @@ from marl_env_gym.scores import chosen_spec, say_once
 from marl_env_gym.simulator import Simulator, info_metrics, table_of
 from marl_env_gym.tasks import find_parallel, find_task, is_registry_id, make_task
 from marl_env_gym.teams import TeamPlayer, TupleTeam, is_team
-from marl_env_gym.wrapping import wrapped
+from marl_env_gym.wrapping import layers_of, wrapped
 
 log = logging.getLogger(__name__)
 
 _MEASURED_COPIES = 64
+_WATCHED_STEPS = 10
 
 
 class Adapter:
@@ -36,6 +38,7 @@ class Adapter:
         make: Callable[[dict[str, Any]], Any],
         settings: TaskSettings,
         copies: int,
+        own_code: Sequence[Any] = (),
     ) -> None:
         """`make` takes keyword arguments, and gives a Gymnasium or parallel PettingZoo task."""
         self._name, self._settings, self._make_task = name, settings, make
@@ -53,9 +56,15 @@ class Adapter:
         if settings.metrics:
             require_info_keys(simulator(plain), traits.spec, settings.metrics)
         self.spec = self._table_spec = chosen_spec(name, traits, settings)
+        self._paid_steps = (
+            _WATCHED_STEPS if self.spec.groups or self.spec.team == 1 or settings.grouping else 0
+        )
         self.frame_rate, self._repeats = traits.frame_rate, traits.repeats
         rebuild = settings.rebuild or traits.remembers
         self._simulators = _built(partial(simulator, plain, rebuild=rebuild), copies)
+        self.source_digest = source_digest(
+            [*own_code, *map(type, layers_of(self._simulators[0].player.task))]
+        )
         rendering = partial(self._player, settings.kwargs | {"render_mode": "rgb_array"})
         self._painter = Painter(partial(simulator, rendering, rebuild=True))
         self._observation: Observation | None = None
@@ -112,6 +121,8 @@ class Adapter:
                 view.terminated,
                 view.truncated,
             )
+        if self._paid_steps < _WATCHED_STEPS and reward.any():
+            self._watch_for_rivals(reward)
         success = np.array([simulator.success() for simulator in self._simulators])
         if "success" in self.spec.metrics:  # the task is known to say, so its silence is a failure
             success = np.nan_to_num(success)
@@ -127,6 +138,17 @@ class Adapter:
             truncated=truncated,
             metrics=metrics,
         )
+
+    def _watch_for_rivals(self, reward: Array) -> None:
+        """Rewards that random play never earned may cancel too. They are [copies, agents]."""
+        self._paid_steps += 1
+        if np.abs(reward.sum(axis=1)).max() > 1e-9 * np.abs(reward).max():
+            self._paid_steps = _WATCHED_STEPS
+        elif self._paid_steps == _WATCHED_STEPS:
+            say_once(
+                f"The rewards of '{self._name}' keep adding up to zero, so a team has nothing to "
+                "learn from them. If its agents are rivals, set env.grouping or env.groups."
+            )
 
     @property
     def lost_copies(self) -> list[int]:

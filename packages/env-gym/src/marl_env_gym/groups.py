@@ -8,7 +8,8 @@ from marl_core import UsageError
 from marl_core.toolkit import suggestion
 from marl_env_gym.config import TaskSettings
 
-_NUMBERED = re.compile(r"(.*[^\W\d_])[_-]?\d+")
+_NUMBERS = re.compile(r"[_-]?\d+")
+_MOST_LONE_GROUPS = 4
 
 
 def groups_of(agents: Sequence[str], settings: TaskSettings) -> dict[str, tuple[int, ...]]:
@@ -18,9 +19,10 @@ def groups_of(agents: Sequence[str], settings: TaskSettings) -> dict[str, tuple[
     elif settings.grouping == "each":
         names = list(agents)
     else:
-        matches = [match for agent in agents if (match := _NUMBERED.fullmatch(agent))]
-        by_name = len(matches) == len(agents) and settings.grouping != "one"
-        names = [match[1] for match in matches] if by_name else []
+        stems = [_NUMBERS.sub("", agent).strip("_-") for agent in agents]
+        # Many agents that all differ are more likely named places or people than so many sides.
+        named = all(stems) and not len(set(stems)) == len(stems) > _MOST_LONE_GROUPS
+        names = stems if named and settings.grouping != "one" else []
     groups = {name: tuple(i for i, own in enumerate(names) if own == name) for name in names}
     return groups if len(groups) > 1 else {}
 

@@ -1,5 +1,6 @@
 """Tasks that are given as a class or a function, and not by an ID."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -22,6 +23,7 @@ class MadeEnv(Adapter):
         latest: list[Any] = [None]
 
         def make(kwargs: dict[str, Any]) -> Any:
+            _require_arguments(name, maker, kwargs)
             task = _require_task(name, maker(**kwargs))
             if (inner := getattr(task, "unwrapped", task)) is latest[0]:
                 raise UsageError(
@@ -34,7 +36,14 @@ class MadeEnv(Adapter):
                 raise UsageError("env.max_episode_steps is only for Gymnasium's tasks.")
             return gymnasium.wrappers.TimeLimit(task, settings.max_episode_steps)
 
-        super().__init__(name, make, settings, copies)
+        super().__init__(name, make, settings, copies, [maker])
+
+
+def _require_arguments(name: str, maker: Callable[..., Any], kwargs: dict[str, Any]) -> None:
+    try:
+        inspect.signature(maker).bind(**kwargs)
+    except TypeError as error:
+        raise UsageError(f"'{name}' can't be called with env.kwargs {kwargs}: {error}.") from error
 
 
 def _require_task(name: str, task: Any) -> Any:

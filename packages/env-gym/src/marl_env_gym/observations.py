@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 from gymnasium import spaces
 
 from marl_core import Array, Part, UsageError
@@ -49,6 +50,10 @@ class ObservationReader:
         is_plain = isinstance(space, spaces.Box) and len(space.shape) == 1
         described = {name: part for name, part in parts.items() if part}
         self.parts = {} if flatten or is_plain or len(described) < len(parts) else described
+        is_described = len(described) == len(parts) and not (self.parts or is_plain)
+        self.flattened = (
+            tuple(evolve(part, image=False) for part in described.values()) * is_described
+        )
         pixels = sum(part.size for part in self.parts.values() if part.image)
         self.size = sum(spaces.flatdim(own) for _, own in self._kept) - pixels
         self._has_images = pixels > 0

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from marl_core import Array, EnvSpec
-from marl_env_gym.actions import action_map, flat_action_space
+from marl_env_gym.actions import action_map, flat_action_space, task_form
 from marl_env_gym.config import TaskSettings
 from marl_env_gym.observations import ObservationReader, feature_space
 from marl_env_gym.reports import checked_mask, split_mask, success_in
@@ -66,6 +66,7 @@ class SinglePlayer:
             action=action,
             horizon=task.spec.max_episode_steps if task.spec else None,
             action_map=action_map([task.action_space], action, nested=not settings.flatten),
+            task_forms=(task_form(self._reader, task.action_space),),
         )
         self.reads_masks = reads_masks and bool(self.spec.choice_counts)
         self._has_mask_method = False

@@ -1,6 +1,6 @@
 """Learning what a task doesn't declare, by playing a few episodes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from attrs import evolve, frozen
@@ -9,6 +9,7 @@ from marl_core import Array, EnvSpec, UsageError, random_actions
 from marl_core.toolkit import suggestion
 from marl_env_gym.players import Player
 from marl_env_gym.private_random import PrivateStates, global_states, same_states
+from marl_env_gym.reports import flat_info
 from marl_env_gym.simulator import Simulator, table_of
 
 _MOST_EPISODES, _MOST_STEPS = 5, 2_000  # in which `info` must give a metric
@@ -24,7 +25,7 @@ class Traits:
     remembers: bool  # an episode depends on those before it
     repeats: bool  # a new simulator gives the same episode for the same seed
     frame_rate: float
-    cancels: bool  # its agents are paid, but their rewards always add up to zero
+    cancels: bool  # its agents' rewards vary, but their sum doesn't
     left_out: list[str]
 
 
@@ -80,9 +81,16 @@ def _play(make: Callable[[], Player], private: bool) -> Traits:
         remembers=repeats and not repeats_when_used,
         repeats=repeats,
         frame_rate=rate or 30.0,
-        cancels=bool(paid.any() and np.allclose(paid.sum(axis=1), 0, atol=1e-9 * abs(paid).max())),
+        cancels=_cancels(paid),
         left_out=simulator.player.left_out,
     )
+
+
+def _cancels(paid: Array) -> bool:
+    """Rewards are [steps, agents]."""
+    totals, rounding = paid.sum(axis=1), 1e-6 * np.abs(paid).max()
+    is_zero = paid.any() and np.abs(totals).max() <= rounding
+    return bool(is_zero or np.ptp(totals) <= rounding < np.ptp(paid, axis=0).max())
 
 
 def _episode(
@@ -115,13 +123,14 @@ def require_info_keys(simulator: Simulator, spec: EnvSpec, keys: Sequence[str]) 
         if not simulator.running:
             simulator.reset(episodes)
         view = simulator.step(random_actions(spec, table_of(spec, [simulator]), rng))
-        seen |= {str(key) for info in view.infos if isinstance(info, Mapping) for key in info}
+        seen |= {key for info in view.infos for key in flat_info(info)}
         episodes, steps = episodes + (not simulator.running), steps + 1
     simulator.player.task.close()
     for key in keys:
         if key not in seen:
+            shared = {name for name in seen if name.partition("/")[0] not in spec.agent_names}
             raise UsageError(
                 f"The task's `info` never gave '{key}' in {steps:,} steps of random play. "
-                f"{suggestion(key, seen - set(spec.agent_names))} "
+                f"{suggestion(key, shared)} "
                 "If it is rare, also give it as an episode ends."
             )

@@ -50,13 +50,20 @@ def success_in(*infos: Any) -> float:
     return np.nan
 
 
+def flat_info(info: Any) -> dict[str, Any]:
+    """With `/` between nested keys."""
+    flat: dict[str, Any] = {}
+    for key, value in info.items() if isinstance(info, Mapping) else ():
+        inner = flat_info(value)
+        flat |= {f"{key}/{k}": v for k, v in inner.items()} if inner else {str(key): value}
+    return flat
+
+
 def values_in(keys: Sequence[str], *infos: Any) -> Array:
     """[keys]: each one's mean over the `infos` that have it, and NaN if none does."""
-    values = np.full(len(keys), np.nan)
+    values, flats = np.full(len(keys), np.nan), list(map(flat_info, infos))
     for place, key in enumerate(keys):
-        found = [
-            info[key] for info in infos if isinstance(info, Mapping) and info.get(key) is not None
-        ]
+        found = [info[key] for info in flats if info.get(key) is not None]
         try:
             values[place] = (
                 np.mean([np.asarray(x, float).item() for x in found]) if found else np.nan

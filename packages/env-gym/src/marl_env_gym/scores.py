@@ -20,10 +20,15 @@ def chosen_spec(name: str, traits: Traits, settings: TaskSettings) -> EnvSpec:
     spec, own = traits.spec, info_metrics(settings.metrics or ())
     if traits.cancels and not (spec.groups or settings.grouping or settings.groups):
         say_once(
-            f"The rewards of '{name}' add up to zero, so each agent is a group of its own. "
+            f"The rewards of '{name}' have a constant sum, so each agent is a group of its own. "
             "See env.groups."
         )
         spec = evolve(spec, groups=groups_of(spec.agent_names, evolve(settings, grouping="each")))
+    elif spec.groups and not (settings.grouping or settings.groups):
+        say_once(
+            f"The agents of '{name}' form the groups {', '.join(spec.groups)}, and each learns "
+            "from its own rewards. If they should share them, set env.grouping=one."
+        )
     if settings.groups and not spec.agent_names:
         raise UsageError(f"'{name}' has a single agent, so it has no groups.")
     if taken := {*own} & {*metric_names(spec), *SUCCESS_METRICS}:
@@ -39,7 +44,10 @@ def chosen_spec(name: str, traits: Traits, settings: TaskSettings) -> EnvSpec:
             f"There is no metric '{score}' to be the score. {suggestion(score, known)} "
             "A key of `info` must also be in env.metrics."
         )
-    return evolve(spec, score=score, lower_is_better=(score,) * bool(settings.lower_is_better))
+    forms = next(
+        (one for key in settings.metrics or () if score in (one := info_metrics([key]))), (score,)
+    )
+    return evolve(spec, score=score, lower_is_better=forms * bool(settings.lower_is_better))
 
 
 @cache  # a run builds the task twice, for training and for evaluation

@@ -19,6 +19,11 @@ PACKAGE = "marl-env-gym"
 _SUITES = {  # how IDs begin: the extra, the modules that it brings, the module that registers tasks
     "dm_control/": ("dm-control", ("dm_control", "shimmy"), "shimmy"),
     "metaworld/": ("metaworld", ("metaworld",), "marl_env_gym.metaworld_tasks"),
+    "Panda": ("panda", ("panda_gym",), "panda_gym"),
+    **dict.fromkeys(
+        ("AdroitHand", "HandManipulate", "HandReach", "Fetch"),
+        ("robotics", ("gymnasium_robotics",), "gymnasium_robotics"),
+    ),
     "MiniGrid-": ("minigrid", ("minigrid",), "minigrid"),
     "BabyAI-": ("minigrid", ("minigrid",), "minigrid"),
     "MinAtar/": ("minatar", ("minatar",), "marl_env_gym.minatar_tasks"),
@@ -38,7 +43,7 @@ def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
     module, _, task_id = task.rpartition(":")
     if module:
         import_own(module)
-    elif suite := _suite_of(task_id):
+    elif task_id not in gymnasium.registry and (suite := _suite_of(task_id)):
         extra, needed, registrar = suite
         _require(f"gym:{task}", extra, *needed)
         with warnings.catch_warnings():

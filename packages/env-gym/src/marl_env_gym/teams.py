@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from marl_core import Array, EnvSpec, UsageError
-from marl_env_gym.actions import action_map, agrees, flat_action_space
+from marl_env_gym.actions import action_map, agrees, flat_action_space, task_form
 from marl_env_gym.config import TaskSettings
 from marl_env_gym.groups import groups_of
 from marl_env_gym.nesting import numbers_in
@@ -54,6 +54,7 @@ class TeamPlayer:
             horizon=horizon,
             late_rewards=len(sizes) > 1,
             action_map=action_map(self._spaces, action, nested=not settings.flatten),
+            task_forms=tuple(map(task_form, self._readers, self._spaces)),
         )
 
     def reset(self, seed: int) -> View:

@@ -1,13 +1,15 @@
 """Applying the wrappers that `env.wrappers` names."""
 
 import importlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import gymnasium.wrappers
 
 from marl_core import UsageError
 from marl_core.toolkit import import_own, suggestion
+
+_NORMALISERS = gymnasium.wrappers.NormalizeObservation, gymnasium.wrappers.NormalizeReward
 
 
 def wrapped(task: Any, wrappers: Sequence[Any] | None) -> Any:
@@ -29,7 +31,24 @@ def wrapped(task: Any, wrappers: Sequence[Any] | None) -> Any:
                 f"The wrapper '{name}' can't be applied with {arguments}. "
                 f"{type(error).__name__}: {error}"
             ) from error
+    for layer in layers_of(task):
+        if isinstance(layer, _NORMALISERS) and layer.update_running_mean:
+            raise UsageError(
+                f"Leave out the wrapper {type(layer).__name__}, and any clipping after it. Its "
+                "statistics would be in no saved policy, and scores would be wrong. Learners such "
+                "as ppo and dqn normalise by themselves, and the shaper 'scale' scales rewards."
+            )
     return task
+
+
+def layers_of(task: Any) -> Iterator[Any]:
+    """The task, and each that it wraps."""
+    while task is not None:
+        yield task
+        inner = (
+            vars(task).get("env", vars(task).get("_task")) if hasattr(task, "__dict__") else None
+        )
+        task = inner if hasattr(inner, "step") and inner is not task else None
 
 
 def _find(name: str, task: Any) -> Callable[..., Any]:
@@ -39,7 +58,10 @@ def _find(name: str, task: Any) -> Callable[..., Any]:
     if not module and type(task.unwrapped).__module__.startswith("minigrid."):
         places.append(importlib.import_module("minigrid.wrappers"))
     known = {
-        key: value for place in places for key, value in vars(place).items() if callable(value)
+        key: value
+        for place in places
+        for key, value in vars(place).items()
+        if callable(value) and not key.startswith("_")
     }
     if attribute not in known:
         raise UsageError(f"There is no wrapper '{name}'. {suggestion(attribute, known)}")

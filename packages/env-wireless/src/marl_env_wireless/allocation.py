@@ -26,13 +26,16 @@ def compression_ratio(settings: WirelessSettings, action: Array) -> Array:
     return low + (high - low) * action
 
 
-def holders(settings: WirelessSettings, group_gain: Array, counts: Array) -> Array:
+def holders(settings: WirelessSettings, group_gain: Array, counts: Array, gain: Array) -> Array:
     """[moments, subcarriers]: each one's user, or `FREE`.
 
     The semantic group, then the other, takes its best free subcarriers and deals them in turn.
+    Or its users take turns to pick the best by their own `gain`, [moments, users, subcarriers].
     """
     sizes = settings.semantic_users, settings.traditional_users
     counts = np.broadcast_to(counts, (len(group_gain), 2))
+    if settings.allocation == "user":
+        return np.asarray(_picked(gain, counts, sizes))
     return np.asarray(_dealt(group_gain.argsort(axis=2), counts, sizes))
 
 
@@ -49,4 +52,22 @@ def _dealt(worst_first: Array, counts: Array, sizes: tuple[int, int]) -> Array:
             for turn in range(sizes[group]):
                 for place in range(turn, min(counts[moment, group], found), sizes[group]):
                     holder[moment, free[place]] = group * sizes[0] + turn
+    return holder
+
+
+@jit()
+def _picked(gain: Array, counts: Array, sizes: tuple[int, int]) -> Array:
+    moments, _, subcarriers = gain.shape
+    holder = np.full((moments, subcarriers), FREE)
+    for moment in range(moments):
+        for group in range(2):
+            for turn in range(counts[moment, group]):
+                user, best, highest = group * sizes[0] + turn % sizes[group], 0, -1.0
+                for subcarrier in range(subcarriers):
+                    if (
+                        holder[moment, subcarrier] == FREE
+                        and gain[moment, user, subcarrier] > highest
+                    ):
+                        best, highest = subcarrier, gain[moment, user, subcarrier]
+                holder[moment, best] = user
     return holder

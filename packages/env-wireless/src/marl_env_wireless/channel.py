@@ -4,10 +4,11 @@ import numpy as np
 from attrs import frozen
 
 from marl_core import Array, jit
+from marl_env_wireless import fading
 from marl_env_wireless.config import WirelessSettings
+from marl_env_wireless.random_numbers import DEMAND, PLACES, uniform
 
 NEUTRAL = 0.5  # what stands in an observation for a quantity that plays no part
-_PLACES, _FADING, _DEMAND = range(3)  # streams, so that cells of all sizes meet the same loads
 
 
 @frozen(kw_only=True, eq=False)
@@ -32,43 +33,23 @@ def noise_watts(settings: WirelessSettings) -> float:
 
 
 def draw(settings: WirelessSettings, seeds: Array, times: Array) -> Conditions:
-    """Of each episode's seed at a time. With Rayleigh fading, |h|² is exponential."""
+    """Of each episode's seed at a time."""
     users, (near, far) = settings.users, settings.distance_m
-    distances = near + (far - near) * _uniform(seeds, 0 * times, _PLACES, users).astype(float)
+    distances = near + (far - near) * uniform(seeds, 0 * times, PLACES, users).astype(float)
+    if settings.speed_mps:  # in a straight line, but never out of the cell's range
+        moved = fading.travelled(settings, times)[:, None] * np.exp(
+            1j * fading.headings(seeds, users)
+        )
+        distances = np.abs(distances + moved).clip(near, far)
     mean_gain = 10 ** (-path_loss_db(settings, distances) / 10) / noise_watts(settings)
-    gain = _uniform(seeds, times, _FADING, users * settings.subcarriers)
-    gain = np.log(gain, out=gain).reshape(len(seeds), users, -1)
-    gain *= -mean_gain[..., None].astype(np.float32)
-
-    demand = _uniform(seeds, times, _DEMAND, 3).astype(float)
+    gain = fading.power(settings, seeds, times)
+    gain *= mean_gain[..., None].astype(np.float32)
+    demand = uniform(seeds, times, DEMAND, 3).astype(float)
     (low, high), (least, most) = settings.load, settings.sensitivity
     load, sensitivity = low * (high / low) ** demand[:, :2], least + (most - least) * demand[:, 2]
     if not settings.contested:
         load[:] = sensitivity[:] = NEUTRAL
     return Conditions(gain=gain, load=load, sensitivity=sensitivity)
-
-
-@jit()
-def _uniform(seeds: Array, times: Array, stream: int, count: int) -> Array:
-    """[moments, count] float32 in (0, 1), by SplitMix64.
-
-    A NumPy generator for each copy would cost more to call than the whole step does.
-    """
-    numbers, gamma = np.empty((len(seeds), count), np.float32), np.uint64(0x9E3779B97F4A7C15)
-    for moment in range(len(seeds)):
-        key = _mixed(np.uint64(seeds[moment]) + gamma)
-        key = _mixed(key + gamma * np.uint64(3 * times[moment] + stream))
-        for index in range(count):
-            bits = np.int32(_mixed(key + gamma * np.uint64(index)) >> np.uint64(41))
-            numbers[moment, index] = (np.float32(bits) + np.float32(0.5)) * np.float32(2.0**-23)
-    return numbers
-
-
-@jit()
-def _mixed(z: np.uint64) -> np.uint64:
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
 
 
 def group_gains(settings: WirelessSettings, gain: Array) -> Array:

@@ -2,8 +2,9 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from marl_core import UsageError
 from marl_core.toolkit import Count, Json, Overrides, parse_overrides, print_json, whole
@@ -26,6 +27,7 @@ def study(
     out: Path,
     budget: BudgetName = "laptop",
     seeds: Count | None = None,
+    method: Annotated[tuple[str, ...], Parameter(metavar="PRESET", show_default=False)] = (),
     overrides: Overrides = (),
     where: Where = HERE,
     json: Json = False,
@@ -34,8 +36,9 @@ def study(
 
     Args:
         out: A new folder, or this study's from before.
-        budget: Minutes to try it, an hour or so, or the published networks and length.
+        budget: Minutes to try it, an hour or so, or the published cell, networks and length.
         seeds: How many, in place of the budget's.
+        method: A preset or TOML file of your own, to join the study. Can be repeated.
         overrides: A setting of every run, such as env.variant=standard. Can be repeated.
     """
     from marl_env_wireless.study import run_study  # matplotlib is slow to import
@@ -45,6 +48,7 @@ def study(
         budget,
         settings=parse_overrides(overrides),
         seeds=None if seeds is None else whole(seeds, "seeds"),
+        methods=method,
         workers=where.worker_limit(),
         slurm=where.cluster(),
         on_end=show_end,

@@ -40,6 +40,24 @@ class WirelessSettings:
         "Range in metres from which each user's distance is drawn for an episode.",
         deep_iterable(and_(ge(1), le(1e8))),
     )
+    rician_factor: float | None = setting(
+        None,
+        "Rician K factor, the direct path's power over the rest; unset means Rayleigh.",
+        ge(0),
+        le(1e9),
+    )
+    speed_mps: float | None = setting(
+        None,
+        "Users' speed in m/s, which correlates fading in time; unset redraws it each step.",
+        ge(0),
+        le(1e4),
+    )
+    step_ms: float | None = setting(
+        None, "Duration of a step in milliseconds, for moving users; unset means 1.", gt(0), le(1e6)
+    )
+    allocation: Literal["group", "user"] | None = setting(
+        None, "A group deals out its best subcarriers (the default), or users pick theirs in turn."
+    )
     required_mbps: float | None = setting(
         None,
         "Rate that a traditional user needs, in Mbit/s; unset means 3, or 0.5 if standard.",
@@ -82,6 +100,8 @@ class WirelessSettings:
     horizon: int = setting(200, "Number of steps in an episode.", ge(1))
 
     def __attrs_post_init__(self) -> None:
+        if self.step_ms and self.speed_mps is None:
+            raise ValueError("'step_ms' matters only for users that have a 'speed_mps'")
         if self.users > self.subcarriers:
             raise ValueError(
                 f"{self.users} users need a subcarrier each, and there are {self.subcarriers}"

@@ -33,6 +33,7 @@ class WirelessEnv:
     check_settings = (
         {"horizon": 7, "subcarriers": 8, "traditional_users": 2},
         {"horizon": 5, "subcarriers": 1_500, "variant": "standard"},
+        {"horizon": 5, "subcarriers": 8, "rician_factor": 3, "speed_mps": 9, "allocation": "user"},
     )
     frame_rate = 2.0
 
@@ -48,7 +49,7 @@ class WirelessEnv:
             )
             self.file_digest = zlib.crc32(table.numbers.tobytes())
         require_memory(
-            16 * copies * users * subcarriers,
+            (16 if settings.speed_mps is None else 500) * copies * users * subcarriers,
             f"Simulating {copies:,} cells",
             "`copies` or `eval.copies`",
         )
@@ -85,7 +86,7 @@ class WirelessEnv:
         settings, cells, running = self.settings, self._cells, self._observation.running
         asked = np.where(running[:, None, None], actions.reshape(-1, 2, 3).astype(float), 0)
         counts = allocation.subcarrier_counts(settings, asked[..., 0])
-        holder = allocation.holders(settings, self._group_gain, counts)
+        holder = allocation.holders(settings, self._group_gain, counts, self.now.gain)
         power = allocation.within_budget(asked[:, None, :, 1])
         ratio = allocation.compression_ratio(settings, asked[:, 0, 2:])
         service = quality.serve(settings, self.similarity, self.now, holder, power, ratio)

@@ -80,7 +80,7 @@ class Grid:
         cell, moments, values = self.env.settings, len(now.gain), []
         group_gain = channel.group_gains(cell, now.gain)
         for split in self._splits:
-            holder = allocation.holders(cell, group_gain, split[None])
+            holder = allocation.holders(cell, group_gain, split[None], now.gain)
             service = quality.serve(
                 cell, self.env.similarity, now, holder, self._powers[None], self._ratios[None]
             )

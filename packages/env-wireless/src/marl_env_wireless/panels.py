@@ -7,7 +7,7 @@ from attrs import frozen
 
 from marl_env_wireless import scenarios
 from marl_env_wireless.config import WirelessSettings
-from marl_env_wireless.scenarios import CONSTANT, HEURISTICS, LEARNERS, ORACLE, OURS
+from marl_env_wireless.scenarios import CONSTANT, HEURISTICS, ORACLE, OURS
 from marl_env_wireless.scores import Scores
 from marl_experiments import Estimate, curve_of
 
@@ -19,8 +19,8 @@ _AXES = {
     "fairness": "Jain fairness",
     "rate_satisfaction": "share of bit-rate users satisfied",
     "snr": "SNR offset, dB",
-    "users": "users, half of them semantic",
-    "semantic": "semantic users, of 6",
+    "users": "users, with {share:.0%} of them semantic",
+    "semantic": "semantic users, of {users}",
     "steepness": "β",
     "threshold": "QoE threshold",
 }
@@ -43,6 +43,7 @@ class Panel:
     origin: str  # whether the policies were retrained
     series: dict[str, Points]
     kind: Literal["points", "curves", "rows"] = "points"
+    dodged: bool = False  # the methods are set a little apart along x, so that none hides another
 
 
 def panels(scores: Scores, usual: WirelessSettings) -> list[Panel]:
@@ -51,7 +52,7 @@ def panels(scores: Scores, usual: WirelessSettings) -> list[Panel]:
 
 
 def _final(scores: Scores) -> Iterator[Panel]:
-    everyone = {method: method for method in (*LEARNERS, *HEURISTICS)}
+    everyone = {method: method for method in (*scores.learners, *HEURISTICS)}
     bounds = {CONSTANT: CONSTANT, ORACLE: ORACLE}
     for name, title, methods in (
         ("01-summary", "Every method", everyone),
@@ -92,15 +93,19 @@ def _changed(scores: Scores, usual: WirelessSettings) -> Iterator[Panel]:
         points = scenarios.cells(usual)[scenario].items()
         series: dict[str, Points] = {
             method: [(x, scores.estimate(method, metric, changes)) for x, changes in points]
-            for method in (*LEARNERS, *HEURISTICS)
+            for method in (*scores.learners, *HEURISTICS)
         }
-        origins = f"{origin} The best constant and the oracle maximise QoE at each point."
+        origins = (
+            f"{origin} The best constant and the oracle maximise QoE at each point. "
+            "Markers are shifted sideways to stay apart."
+        )
         yield Panel(
             name=name,
             title=title,
-            x=_AXES[scenario],
+            x=_AXES[scenario].format(share=usual.semantic_users / usual.users, users=usual.users),
             y=_AXES[metric],
             origin=origins,
+            dodged=True,
             series=series,
         )
 
@@ -115,7 +120,7 @@ def _over_training(scores: Scores, horizon: int) -> Iterator[Panel]:
         return [(float(x), Estimate(*map(float, values))) for x, *values in rows]
 
     during = "Measured during training, with exploration."
-    qoe = {method: logged(method, f"train/{QOE}") for method in LEARNERS}
+    qoe = {method: logged(method, f"train/{QOE}") for method in scores.learners}
     blend = {method: logged(method, LAMBDA) for method in (OURS, "Independent DDPG")}
     yield Panel(
         name="02-convergence",

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 import marl_core
-from marl_env_wireless.scenarios import HEURISTICS, Budget, in_cell
+from marl_env_wireless.scenarios import HEURISTICS, LEARNERS, Budget, in_cell
 from marl_experiments import Estimate, Run, iqm_estimate
 
 
 class Scores:
-    def __init__(self, runs: Iterable[Run], budget: Budget, cell: Mapping[str, Any]) -> None:
-        """`cell` holds the `env.` settings that all the runs share."""
+    def __init__(
+        self, runs: Iterable[Run], budget: Budget, cell: Mapping[str, Any], own: Iterable[str] = ()
+    ) -> None:
+        """`cell` holds the `env.` settings that all the runs share. `own` names users' methods."""
         self.runs: dict[str, list[Run]] = defaultdict(list)
         for run in runs:
             self.runs[run.variant or ""].append(run)
-        self.budget, self._cell = budget, cell
+        self.budget, self._cell, self.learners = budget, cell, [*LEARNERS, *own]
         self._played: dict[str, list[dict[str, float]]] = {}
 
     def by_seed(

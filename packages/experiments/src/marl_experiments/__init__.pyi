@@ -1,3 +1,5 @@
+from .claims.findings import Finding
+from .claims.measures import Measure
 from .commands import HERE, Where, show_end
 from .comparison import Comparison, compare
 from .curves import Curve, curve_of
@@ -19,6 +21,8 @@ __all__ = [
     "Comparison",
     "Curve",
     "Estimate",
+    "Finding",
+    "Measure",
     "Run",
     "Slurm",
     "SweepResult",

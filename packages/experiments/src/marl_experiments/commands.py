@@ -15,7 +15,9 @@ from marl_core.toolkit import (
     Count,
     Imports,
     Json,
+    Overrides,
     creating,
+    parse_overrides,
     print_json,
     require_new,
     structure,
@@ -95,19 +97,34 @@ def show_end(run: Run, ended: int, total: int) -> None:
     print(f"{ended}/{total} {run.status}: {run.folder.name}", file=sys.stderr)
 
 
-def sweep(file: Path, /, *, out: Path, where: Where = HERE, json: Json = False) -> int:
+def sweep(
+    file: Path, /, *, out: Path, overrides: Overrides = (), where: Where = HERE, json: Json = False
+) -> int:
     """Run a grid of configurations. The same command again goes on from where it was.
 
     Args:
-        file: A run's configuration, with a [sweep] table of lists or [variants.NAME] tables.
+        file: An installed sweep's name, or a run's file with [sweep] lists or [variants.NAME].
         out: A new folder, or this sweep's from before.
+        overrides: A key of the file, such as device=cuda or sweep.seed=[0,1]. Can be repeated.
     """
     result = marl_experiments.sweep(
-        file, out, workers=where.worker_limit(), slurm=where.cluster(), on_end=show_end
+        file,
+        out,
+        settings=parse_overrides(overrides),
+        workers=where.worker_limit(),
+        slurm=where.cluster(),
+        on_end=show_end,
     )
     if json:
         runs = [run.listing() for run in result.runs]
-        print_json({"folder": out, "skipped": result.skipped, "runs": runs})
+        print_json(
+            {
+                "folder": out,
+                "skipped": result.skipped,
+                "runs": runs,
+                "claims": list(map(attrs.asdict, result.findings)),
+            }
+        )
     else:
         finished = len(result.runs) - len(result.unfinished)
         before = f", {result.skipped} of them before" * bool(result.skipped)
@@ -117,6 +134,10 @@ def sweep(file: Path, /, *, out: Path, where: Where = HERE, json: Json = False) 
         for run in result.runs:
             for notice in run.data.result.notices if run.status == "finished" else ():
                 print(f"  {run.folder.name}: {notice}")
+        for finding in result.findings:
+            print(
+                f"{finding.verdict.capitalize()}: {text(finding.text)}\n  {text(finding.evidence)}"
+            )
         print(f"Logs: {out / 'logs'}\nReport: {out / 'report.html'}")
         print(f"Compare them: marl-core compare {shlex.quote(str(out))}")
     return 1 if result.unfinished else 0
@@ -203,7 +224,7 @@ def compare(
         normalise: Also pool the tasks, each scaled from its worst run to its best.
         same_task: A setting of the environment that is part of the method, such as env.regret.
         ignore: A setting to pool over, such as device.
-        rename: Another name for a method or a task, in all output. Can be repeated.
+        rename: Another name for a method, a task or a metric, in all output. Can be repeated.
         csv: A new file for the table.
         latex: A new .tex file for the table.
         plot: A new .pdf, .svg or .png figure.

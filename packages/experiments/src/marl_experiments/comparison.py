@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from marl_experiments import caveats, statistics
 from marl_experiments.curves import Curve, curve_of
 from marl_experiments.finals import final_value
 from marl_experiments.grouping import Group, group_runs
-from marl_experiments.labels import Names, new_names
+from marl_experiments.labels import Names, lead_of, new_names, renamed
 from marl_experiments.runs import Run, find_runs
 from marl_experiments.statistics import Estimate, Strata
 
@@ -105,7 +106,7 @@ def compare(
         normalise: Also pool the tasks, each scaled from its worst run, 0, to its best, 1.
         same_task: Settings of the environment that are part of a method, not of the task.
         ignore: Settings to pool over.
-        rename: New names for methods or tasks, by their labels.
+        rename: New names for methods, tasks or metrics, by their labels.
     """
     if not folders:
         raise UsageError("Name at least one run or sweep folder.")
@@ -123,9 +124,10 @@ def compare_runs(
     finished = [run for run in runs if run.status == "finished"]
     groups, repeats = group_runs(finished, same_task, ignore)
     by_task: dict[str, list[Group]] = defaultdict(list)
-    for group in _renamed(groups, rename):
+    for group in groups:
         by_task[group.task].append(group)
     tasks = [_task_table(task, members, metric) for task, members in by_task.items()]
+    tasks = _renamed(tasks, rename)
     return Comparison(
         tasks=tasks,
         overall=_overall(tasks, normalise) if len(tasks) > 1 else None,
@@ -134,18 +136,22 @@ def compare_runs(
     )
 
 
-def _renamed(groups: list[Group], rename: Names) -> list[Group]:
-    names = new_names(rename, {label for group in groups for label in (group.label, group.task)})
-    renamed = [
-        attrs.evolve(g, label=names.get(g.label, g.label), task=names.get(g.task, g.task))
-        for g in groups
-    ]
-    if any(
-        len({getattr(g, k) for g in renamed}) < len({getattr(g, k) for g in groups})
-        for k in ("label", "task")
-    ):
+def _renamed(tasks: list[Table], rename: Names) -> list[Table]:
+    methods, titles = {row.label for t in tasks for row in t.rows}, {t.task for t in tasks}
+    known = {*methods, *titles, *map(lead_of, methods | titles), *(t.metric for t in tasks)}
+    new = partial(renamed, names=new_names(rename, known))
+    if any(len(set(map(new, labels))) < len(labels) for labels in (methods, titles)):
         raise UsageError("--rename would give two methods, or two tasks, one name.")
-    return renamed
+    return [
+        attrs.evolve(
+            table,
+            task=new(table.task),
+            metric=new(table.metric),
+            rows=[attrs.evolve(row, label=new(row.label)) for row in table.rows],
+            pairs=[attrs.evolve(p, first=new(p.first), second=new(p.second)) for p in table.pairs],
+        )
+        for table in tasks
+    ]
 
 
 def _task_table(task: str, groups: list[Group], metric: str | None) -> Table:
@@ -240,7 +246,7 @@ def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
     if any(pair.verdict.startswith("too few") for pair in pairs):
         yield "To tell two methods apart on one task takes four seeds of each, or three and five."
     yield from caveats.of_runs([run for row in rows for run in row.group.runs])
-    if any(table.metric.startswith("train/") for table in tasks):
+    if any(table.logged_as.startswith("train/") for table in tasks):
         yield (
             "A training metric is the mean over the episodes of the last tenth of a run, "
             "and over at least ten where it has so many."
@@ -261,8 +267,8 @@ def _notes(tasks: list[Table], normalised: bool) -> Iterable[str]:
             "--same-task KEY counts a setting of the environment as part of the method."
         )
     labels = [{row.label for row in table.rows} for table in tasks]
-    if labels and (partial := sorted(set.union(*labels) - set.intersection(*labels))):
-        yield f"Not compared across tasks, as they didn't run on all: {'; '.join(partial)}."
+    if labels and (missing := sorted(set.union(*labels) - set.intersection(*labels))):
+        yield f"Not compared across tasks, as they didn't run on all: {'; '.join(missing)}."
 
 
 def _table_data(table: Table) -> dict[str, Any]:

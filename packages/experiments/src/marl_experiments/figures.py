@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
@@ -26,6 +27,7 @@ COLOURS = (
     "#8c6d31",
     "#999999",
 )
+_BAND_REACH = 0.4
 _DASHES = ("-", "--", "-.", ":")
 _STYLE: Any = {
     "axes.grid": True,
@@ -69,13 +71,17 @@ def draw_curves(
             x,
             curve.value,
             label=curve.label,
-            marker="." if len(x) < 15 else "",
+            marker="." if len(x) == 1 else "",
             **line_style(colour),
         )
         if curve.band is not None:
             axes.fill_between(
                 x, curve.band[0], curve.band[1], color=colour, alpha=0.15, linewidth=0
             )
+    values = np.concatenate([[], *(curve.value for curve in curves if curve)])
+    if values.size and (reach := _BAND_REACH * np.ptp(values)):  # one wide band would flatten all
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, values.min() - reach), min(high, values.max() + reach))
     axes.set_xlabel("wall time, seconds" if by_time else "steps")
     axes.xaxis.set_major_locator(MaxNLocator(5))
     if not by_time:

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import math
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+import marl_core
 from marl_core import UsageError
 from marl_core.toolkit import (
     Plan,
@@ -27,6 +29,7 @@ from marl_experiments.layout import Manifest
 
 MAX_RUNS = 10_000
 FILE_DIGESTS = "the digest of the environment's files"
+SOURCE_DIGEST = "the digest of your own code"
 _LONGEST_NAME = 100
 _SEED = re.compile(r"seed=\d+(-[0-9a-f]{8})?$")
 
@@ -42,6 +45,16 @@ class Point:
     inputs: Flat  # digests of the policy that it starts from, and of the environment's files
 
 
+def read_sweep(source: str | Path | Mapping[str, Any]) -> dict[str, Any]:
+    """From a TOML file, an installed sweep's name, or a mapping."""
+    if isinstance(source, Mapping):
+        return read_config(source)
+    path = Path(source)
+    if str(source) == path.name and path.suffix != ".toml" and not path.is_file():
+        return read_config(tomllib.loads(marl_core.describe(path.name, "sweep")["text"]))
+    return read_config(path)
+
+
 def expand(
     source: str | Path | Mapping[str, Any],
     *,
@@ -55,13 +68,15 @@ def expand(
     A sweep that has an `earlier` manifest keeps the defaults that it began with.
     """
     own = own or UserClasses()
-    base = read_config(source if isinstance(source, Mapping) else Path(source))
-    base = with_class_names(base, own.add)
+    base = with_class_names(read_sweep(source), own.add)
+    has_claims = base.pop("claims", None)
     if "tune" in base:
         raise UsageError("A file with a [tune] table is for `marl-core tune`.")
     axes, variants = _axes(base.pop("sweep", {})), _variants(base.pop("variants", {}))
     if not axes and None in variants:
         raise UsageError("There is nothing to sweep. Add a table such as [sweep] seed = [0, 1, 2].")
+    if has_claims and axes.keys() - {"seed"}:
+        raise UsageError("Claims compare variants, so their [sweep] may list only seeds.")
     if (count := len(variants) * math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise UsageError(f"This sweep has {count:,} runs, and the limit is {MAX_RUNS:,}.")
     planner, points = Planner(here, own), dict[str, Point]()
@@ -177,7 +192,7 @@ class Planner:
         initial = policy_digest(config["init_from"]) if "init_from" in config else None
         inputs: Flat = {"init_from": initial, FILE_DIGESTS: planned.file_digests}
         if planned.source_digest:
-            inputs["the digest of your own classes"] = planned.source_digest
+            inputs[SOURCE_DIGEST] = planned.source_digest
         return Point(
             name=name,
             variant=variant,

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from marl_core import UsageError
-from marl_core.toolkit import suggestion
 from marl_experiments.keys import Flat, differing, identity, text
 
 Names = Mapping[str, str] | Collection[str]
@@ -45,7 +44,14 @@ def labels_of(
             shown[key] -= {k for k in shown[key] - own - {name} if k.startswith(section)}
     return {
         key: ", ".join(
-            [leads[key], *(f"{_short(k)}={text(table[k])}" for k in table if k in shown[key])]
+            [
+                leads[key],
+                *(
+                    f"{_short(k)}={text(table[k])}"
+                    for k in table
+                    if k in shown[key] and (k, table[k]) != ("extended_from", [])
+                ),
+            ]
         )
         for key, table in tables.items()
     }
@@ -64,7 +70,18 @@ def new_names(rename: Names, labels: Collection[str]) -> dict[str, str]:
         pairs.append((old, given[len(old) + 1 :]))
     for old, new in pairs:
         if old not in labels:
-            raise UsageError(f"No method or task is called '{old}'. {suggestion(old, labels)}")
+            known = "; ".join(f"'{label}'" for label in sorted(labels)[:12])
+            raise UsageError(f"No method, task or metric is called '{old}'. There are: {known}.")
         if not new.strip():
             raise UsageError(f"--rename takes OLD=NEW, and '{old}' has no new name.")
     return {old: text(new) for old, new in pairs}
+
+
+def lead_of(label: str) -> str:
+    """The name before any settings."""
+    return label.partition(", ")[0]
+
+
+def renamed(label: str, names: Mapping[str, str]) -> str:
+    lead = lead_of(label)
+    return names.get(label) or names.get(lead, lead) + label[len(lead) :]

@@ -1,25 +1,18 @@
 """A comparison as a LaTeX table."""
 
+import math
+from collections.abc import Iterator
+
 from pylatexenc.latexencode import unicode_to_latex
 
 from marl_experiments.comparison import Comparison, Row, Table
-from marl_experiments.tables import number
 
 
 def latex_table(comparison: Comparison) -> str:
-    """A `table` for the package booktabs, with a row for each method and a column for each task."""
-    tables = [table for table in comparison.tables if table.rows]
-    metrics = (
-        rf"{_text(table.metric)} $\{'down' if table.lower_is_better else 'up'}arrow$"
-        for table in tables
-    )
-    body = [
-        [_text(label), *(_cell(table, label) for table in tables)] for label in comparison.methods
-    ]
-    head = [["", *(_text(table.task) for table in tables)], ["Method", *metrics]]
+    """A `table` for the package booktabs, with a block of rows for each task."""
     caption = (
-        r"Interquartile mean of the final evaluation, with its 95\% interval and the number of "
-        r"runs. A bold score is better than every other, each by a rank-sum test at 5\%."
+        r"Interquartile mean of the final evaluation, with its 95\% interval. "
+        r"A bold score is better than every other, each by a rank-sum test at 5\%."
     )
     lines = [
         r"% Needs \usepackage{booktabs}.",
@@ -27,11 +20,10 @@ def latex_table(comparison: Comparison) -> str:
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{caption}}}",
-        rf"\begin{{tabular}}{{l{'c' * len(tables)}}}",
+        r"\begin{tabular}{lrcr}",
         r"\toprule",
-        *(" & ".join(cells) + r" \\" for cells in head),
-        r"\midrule",
-        *(" & ".join(cells) + r" \\" for cells in body),
+        r"Method & IQM & 95\% interval & Runs \\",
+        *(line for table in comparison.tables if table.rows for line in _block(table)),
         r"\bottomrule",
         r"\end{tabular}",
         r"\end{table}",
@@ -45,21 +37,24 @@ def _text(words: str) -> str:
     return "{" + escaped.replace("|", r"\textbar{}").replace("--", "-{}-") + "}"
 
 
-def _cell(table: Table, label: str) -> str:
-    row = next((row for row in table.rows if row.label == label), None)
-    if row is None:
-        return "--"
-    value, low, high = row.iqm.value, row.iqm.low, row.iqm.high
-    score = rf"\mathbf{{{_number(value)}}}" if _beats_all(table, row) else _number(value)
-    interval = "" if low is None or high is None else rf"[{_number(low)}, {_number(high)}]\ "
-    return rf"${score}$ {{\scriptsize ${interval}({len(row.scores)})$}}"
+def _block(table: Table) -> Iterator[str]:
+    """Its numbers have the same decimals, enough for four digits of the largest score."""
+    largest = max(abs(row.iqm.value) for row in table.rows)
+    decimals = max(3 - math.floor(math.log10(largest or 1)), 0)
+
+    def number(value: float) -> str:
+        return f"{value:z,.{decimals}f}".replace(",", "{,}")
+
+    arrow = r"$\downarrow$" if table.lower_is_better else r"$\uparrow$"
+    title = f"{_text(table.task)}: {_text(table.metric)} {arrow}"
+    yield rf"\midrule \multicolumn{{4}}{{l}}{{\emph{{{title}}}}} \\"
+    for row in table.rows:
+        score, low, high = number(row.iqm.value), row.iqm.low, row.iqm.high
+        score = rf"\mathbf{{{score}}}" if _beats_all(table, row) else score
+        interval = "--" if low is None or high is None else f"$[{number(low)}, {number(high)}]$"
+        yield rf"{_text(row.label)} & ${score}$ & {interval} & {len(row.scores)} \\"
 
 
 def _beats_all(table: Table, row: Row) -> bool:
     wins = sum(pair.first == row.label and pair.verdict == "better" for pair in table.pairs)
     return 0 < wins == len(table.rows) - 1
-
-
-def _number(value: float) -> str:
-    digits, _, exponent = number(value).replace(",", "{,}").partition("e")
-    return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits

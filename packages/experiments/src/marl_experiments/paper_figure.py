@@ -47,10 +47,7 @@ def save_figure(comparison: Comparison, path: str | Path, panels: Sequence[str] 
         for place, (table, panel) in enumerate(cells):
             axes = figure.add_subplot(rows, columns, place + 1)
             _draw_panel(axes, table, panel, colours_of(comparison, table), named=not legend)
-            if panel == panels[0] or table is comparison.overall:
-                axes.set_title(
-                    textwrap.fill(table.task, letters // columns - 8, max_lines=2), size=8
-                )
+            axes.set_title(textwrap.fill(table.task, letters // columns - 8, max_lines=2), size=8)
         if legend:
             handles = [Line2D([], [], **line_style(colour)) for colour in legend.values()]
             labels = [textwrap.fill(label, letters - 8) for label in legend]
@@ -79,7 +76,9 @@ def _explanation(comparison: Comparison, panels: set[str]) -> str:
         return "Each method has one run, so there are no intervals."
     runs = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
     dots = " Dots are single runs." * ("final" in panels)
-    return f"Lines are interquartile means of {runs} runs, and bands their 95% intervals.{dots}"
+    return (
+        f"Lines are interquartile means of {runs} runs a task, and bands their 95% intervals.{dots}"
+    )
 
 
 def _draw_panel(axes: Axes, table: Table, panel: str, colours: list[str], named: bool) -> None:
@@ -91,16 +90,16 @@ def _draw_panel(axes: Axes, table: Table, panel: str, colours: list[str], named:
         if named:
             axes.legend(fontsize=5)
         return
-    rows = table.rows[:MOST_DRAWN]
-    for place, (row, colour) in enumerate(zip(rows, colours, strict=True)):
+    drawn = sorted(zip(table.rows, colours, strict=False), key=lambda pair: COLOURS.index(pair[1]))
+    rows = [row for row, _ in drawn]  # in the legend's order
+    for place, (row, colour) in enumerate(drawn):
         if row.iqm.low is not None and row.iqm.high is not None:
             axes.barh(place, row.iqm.high - row.iqm.low, 0.5, row.iqm.low, color=colour, alpha=0.3)
         axes.plot(row.scores, [place] * len(row.scores), ".", color=colour)
         axes.plot([row.iqm.value] * 2, [place - 0.25, place + 0.25], color=colour, linewidth=2)
     axes.use_sticky_edges = False
-    fits = named or max(len(row.label) for row in rows) <= 14
-    labels = [textwrap.fill(row.label, 24, max_lines=2) if fits else "" for row in rows]
-    axes.set_yticks(range(len(rows)), labels, size=5 if named else None)
+    labels = [textwrap.fill(row.label, 18, max_lines=2, placeholder="…") for row in rows]
+    axes.set_yticks(range(len(rows)), labels, size=7 if max(map(len, labels)) < 12 else 5.5)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     hidden = f"; the best {len(rows)} of {len(table.rows)}" * (len(rows) < len(table.rows))
     axes.set_xlabel(f"final {metric}{hidden}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import marl_experiments
-from marl_core import Component, hookimpl
+from marl_core import Component, Kind, hookimpl
 from marl_experiments import tensorboard, weights_and_biases
 
 if TYPE_CHECKING:
@@ -26,10 +26,31 @@ _COMMANDS = {
 
 @hookimpl
 def marl_components() -> list[Component]:
-    return [
+    commands = (
         Component("command", name, f"marl_experiments.commands:{name}", summary)
         for name, summary in _COMMANDS.items()
+    )
+    measures = "marl_experiments.claims.measures"
+    return [
+        *commands,
+        Component(
+            "measure",
+            "held-out",
+            f"{measures}:HeldOut",
+            "The last policy's score on unseen episodes",
+        ),
+        Component(
+            "measure",
+            "over-training",
+            f"{measures}:OverTraining",
+            "A logged metric's mean, maximum or oscillation",
+        ),
     ]
+
+
+@hookimpl
+def marl_kinds() -> list[Kind]:
+    return [Kind("sweep"), Kind("measure", ("measure",))]
 
 
 @hookimpl

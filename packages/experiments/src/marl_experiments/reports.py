@@ -15,6 +15,7 @@ from marl_core import UsageError
 from marl_core.toolkit import creating, replacing, require_new
 from marl_experiments import charts, tables
 from marl_experiments.animations import Trusted, film
+from marl_experiments.claims.findings import stored_findings
 from marl_experiments.comparison import Comparison, Table, compare_runs
 from marl_experiments.figures import COLOURS, colours_of
 from marl_experiments.keys import differing, text
@@ -105,6 +106,7 @@ def _sweep_page(
 
     return {
         "comparison": comparison,
+        "findings": stored_findings(folder),
         "total": len(runs),
         "sections": list(map(section, charted)),
         "figures": [

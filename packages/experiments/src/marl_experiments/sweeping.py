@@ -8,8 +8,9 @@ from attrs import frozen
 
 import marl_experiments
 from marl_core import UsageError
-from marl_core.toolkit import UserClasses, writing
+from marl_core.toolkit import UserClasses, overridden, writing
 from marl_experiments import grid, launching, layout
+from marl_experiments.claims.findings import Finding, forget_findings, judge, read_claims
 from marl_experiments.keys import described_changes, flatten
 from marl_experiments.layout import Slot
 from marl_experiments.runs import Run, inspect_slot
@@ -22,6 +23,7 @@ class SweepResult:
     folder: Path
     runs: list[Run]
     skipped: int  # had finished before
+    findings: list[Finding]  # on its claims, once all its runs have finished
 
     @property
     def unfinished(self) -> list[Run]:
@@ -32,6 +34,7 @@ def sweep(
     source: str | Path | Mapping[str, Any],
     out: str | Path,
     *,
+    settings: Mapping[str, Any] | None = None,
     workers: int | None = None,
     slurm: Slurm | None = None,
     reports: bool = True,
@@ -41,8 +44,9 @@ def sweep(
     """Skip what has finished, resume what has begun, and start the rest.
 
     Args:
-        source: A sweep's TOML file, or the same as a mapping, which may hold your own classes.
+        source: A sweep's TOML file or installed name, or a mapping, which may hold your classes.
         out: A new folder, or this sweep's from before.
+        settings: Dotted keys that override the file's, such as "device" or "sweep.seed".
         workers: The most runs at once; by default, as many as there are cores for.
         slurm: Submit a job array, with these settings.
         reports: Write `report.html` for each run, and for the sweep.
@@ -54,7 +58,9 @@ def sweep(
     own, earlier = UserClasses(), _earlier(out)
     for cls in components:
         own.add(cls)
-    points = {p.name: p for p in grid.expand(source, here=slurm is None, own=own, earlier=earlier)}
+    table = overridden(grid.read_sweep(source), settings or {})
+    points = {p.name: p for p in grid.expand(table, here=slurm is None, own=own, earlier=earlier)}
+    claims = read_claims(table.get("claims", []), {point.variant for point in points.values()})
     classes = packed_classes(own.trusted)
     with launching.owning(out, layout.MANIFEST, "sweep") as claim:
         manifest = _record(out, list(points.values()))
@@ -83,13 +89,17 @@ def sweep(
             on_end(look(job.slot.name), next(counts), len(points))
             claim.require_unmoved()  # the next job would start in whatever has its name
 
+        forget_findings(out)
         launching.run_jobs(jobs, workers, slurm, ended)
+        runs = list(map(look, points))
+        trusted = [*own.trusted, *{module for point in points.values() for module in point.imports}]
+        complete = all(run.status == "finished" for run in runs)
+        findings = judge(out, claims, runs, trusted) if claims and complete else []
         if reports:
             envs = {point.resolved["env"]["name"] for point in points.values()}
-            modules = {module for point in points.values() for module in point.imports}
-            marl_experiments.write_report(out, env=envs, components=[*own.trusted, *modules])
+            marl_experiments.write_report(out, env=envs, components=trusted)
         skipped = sum(status == "finished" for status in statuses.values())
-        return SweepResult(folder=out, runs=list(map(look, points)), skipped=skipped)
+        return SweepResult(folder=out, runs=runs, skipped=skipped, findings=findings)
 
 
 def _earlier(out: Path) -> layout.Manifest:
@@ -112,6 +122,7 @@ def _record(out: Path, points: Sequence[grid.Point]) -> dict[str, dict[str, Any]
             change = f"it no longer has the run {name}"
         else:
             old, new = (flatten(e["resolved"]) | e["inputs"] for e in (entry, runs[name]))
+            old.setdefault(grid.SOURCE_DIGEST, new.get(grid.SOURCE_DIGEST))  # format 1 may lack it
             changes = described_changes(old, new)
             change = changes and f"in {name}, {changes}"
         if change:

@@ -71,7 +71,7 @@ def _use_target(target: Target, spec: EnvSpec, step: Transition, number: int) ->
         value.shape == (shape[0], 1),
         f"Its value has shape {list(value.shape)}, and should have {[shape[0], 1]}.",
     )
-    return _finite(value, stats)
+    return finite(value, stats)
 
 
 def _use_after_update(part: AfterUpdate, spec: EnvSpec, step: Transition, number: int) -> object:
@@ -87,7 +87,7 @@ def _use_after_update(part: AfterUpdate, spec: EnvSpec, step: Transition, number
     ]
     update = Update(networks=networks, count=number + 1, previous=number, progress=number / 40)
     stats = part.after_update(update)
-    return _finite(nn.utils.parameters_to_vector(model.parameters()), stats)
+    return finite(nn.utils.parameters_to_vector(model.parameters()), stats)
 
 
 def _use_entropy(part: EntropyWeights, spec: EnvSpec, step: Transition, number: int) -> object:
@@ -96,13 +96,15 @@ def _use_entropy(part: EntropyWeights, spec: EnvSpec, step: Transition, number: 
     shape = (action_size(spec),)
     require(part.weights.shape == shape, f"Its weights must have shape {list(shape)}.")
     require((part.weights >= 0).all(), "A weight is negative.")
-    return _finite(part.weights, stats)
+    return finite(part.weights, stats)
 
 
-def _finite(result: Tensor, stats: Stats) -> tuple[Array, Stats]:
+def finite(result: Tensor, stats: Stats) -> tuple[Array, Stats]:
     require(result.isfinite().all(), "Its result holds NaN or infinity.")
     require(all(map(math.isfinite, stats.values())), f"It logs NaN or infinity: {stats}.")
-    return result.detach().numpy().copy(), stats
+    return result.detach().numpy().copy(), {
+        k: v for k, v in stats.items() if not k.endswith("/seconds")
+    }
 
 
 class _Player:
@@ -122,7 +124,7 @@ class _Player:
             return [self._use(self.part, self._spec, step, number) for number, step in numbered]
 
 
-def _checks(use: Use) -> tuple[Check, ...]:
+def checks_for(use: Use) -> tuple[Check, ...]:
     def results_are_well_formed(subject: Subject, case: Case) -> None:
         _Player(use, subject, case).play()
 
@@ -145,6 +147,6 @@ def _checks(use: Use) -> tuple[Check, ...]:
     return results_are_well_formed, leaves_generators, seeds_repeat, state_restores_exactly
 
 
-TARGET_CHECKS = _checks(_use_target)
-AFTER_UPDATE_CHECKS = _checks(_use_after_update)
-ENTROPY_CHECKS = _checks(_use_entropy)
+TARGET_CHECKS = checks_for(_use_target)
+AFTER_UPDATE_CHECKS = checks_for(_use_after_update)
+ENTROPY_CHECKS = checks_for(_use_entropy)

@@ -35,3 +35,12 @@ def squashed_sample(
     log_gaussian = (-0.5 * noise.square() - _LOG_ROOT_TWO_PI) - log_std
     log_density = log_gaussian - torch.log(1 - action.square() + 1e-6)
     return action, log_density @ weights
+
+
+def inverse_cdf(probabilities: Tensor, uniform: Tensor) -> Tensor:
+    """Indices [..., draws], from [..., choices] and numbers in [0, 1). None has probability 0."""
+    if probabilities.is_cpu:
+        bounds = probabilities.cumsum(dim=-1)
+    else:  # a GPU adds floats in no fixed order, but whole numbers give one sum in any
+        bounds = (probabilities * 2**24).long().cumsum(dim=-1).float()
+    return torch.searchsorted(bounds, (1 - uniform) * bounds[..., -1:])

@@ -58,6 +58,7 @@ class OffPolicyLearner(TorchLearner[S, M]):
         super().__init__(settings, context, buffer)
         own: Any = self.settings
         self._batch_size: int = own.batch_size
+        self._random_steps: int = getattr(own, "warmup_steps", 0)
         self._final_rate_share: float = own.final_rate_share
         self._actor_interval: int = getattr(own, "actor_interval", 1)
         self._standardises: bool = getattr(own, "standardise", False)
@@ -117,7 +118,7 @@ class OffPolicyLearner(TorchLearner[S, M]):
         return value
 
     def act(self, observation: Observation) -> Array:
-        if self.schedule.steps < self.schedule.warmup_steps and not self.adopted:
+        if self.schedule.steps < self._random_steps and not self.adopted:
             return random_actions(self.context.spec, observation, self.rng)
         with torch.no_grad():
             return self.explore(observation)

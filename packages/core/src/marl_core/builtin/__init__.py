@@ -29,4 +29,10 @@ def marl_components() -> list[Component]:
             f"{__name__}.fixed_agent:FixedAgent",
             "One agent's action is given",
         ),
+        Component(
+            "wrapper",
+            "terminal-time-limit",
+            f"{__name__}.terminal_time_limit:TerminalTimeLimit",
+            "A time limit counts as a true ending",
+        ),
     ]

@@ -60,7 +60,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         stderr.print(f"error: {error}", style="red")
         return USAGE_ERROR
     except KeyboardInterrupt as stop:
-        stderr.print("Stopped. A run keeps its latest checkpoint, for `marl-core resume`.")
+        is_run = not {"run", "resume"}.isdisjoint(words[:1])
+        stderr.print(
+            "Stopped." + " The run keeps its latest checkpoint, for `marl-core resume`." * is_run
+        )
         return 128 + (stop.signal_number if isinstance(stop, Stopped) else signal.SIGINT)
     finally:
         logging.root.removeHandler(notices)

@@ -35,7 +35,7 @@ def describe(name: str, kind: str | None = None) -> dict[str, Any]:
         raise UsageError(f"'{name}' names several kinds ({kinds}). Choose one with --kind.")
     about: dict[str, Any] = component.listing() | {"name": name}
     target = component.load()
-    if component.kind == "preset":
+    if isinstance(target, Path) and target.suffix == ".toml":
         return about | {"text": target.read_text(encoding="utf-8")}
     if isinstance(target, Path) or component.kind == "command":
         return about

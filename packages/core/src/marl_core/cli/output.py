@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.table import Table
 
+from marl_core.runtime.joining import started_ranks
 from marl_core.runtime.terminal import number, stdout
 
 if TYPE_CHECKING:
@@ -77,7 +78,9 @@ def show_result(result: RunResult) -> None:
         "Train it for longer": f"resume {folder}{env} --steps {2 * result.step}",
     }
     for purpose, command in following.items():
-        stdout.print(f"\n{purpose}:\n  marl-core {command}")
+        joined = command.startswith("resume") and (ranks := started_ranks()) > 1
+        program = f"torchrun --nproc-per-node {ranks} -m marl_core" if joined else "marl-core"
+        stdout.print(f"\n{purpose}:\n  {program} {command}")
 
 
 def show_evaluation(evaluation: Evaluation, record: Path | None) -> None:

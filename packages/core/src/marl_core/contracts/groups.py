@@ -29,7 +29,9 @@ def group_contexts(context: Context) -> dict[str, Context]:
             for key in ("observation_sizes", "action_sizes", "agent_names")
             for own in [getattr(spec, key)]
         }
-        own_spec = evolve(spec, team=len(agents), groups={}, action_map=None, **sizes)
+        own_spec = evolve(
+            spec, team=len(agents), groups={}, action_map=None, task_forms=(), **sizes
+        )
         contexts[name] = evolve(context, spec=own_spec, seed=derive_seed(context.seed, name))
     return contexts
 

@@ -29,6 +29,14 @@ class MayLoseEpisodes(Protocol):
 
 
 @runtime_checkable
+class Reseedable(Protocol):
+    """An environment whose episodes can go on in many ways from one state."""
+
+    def reseed(self, seeds: Mapping[int, int]) -> None:
+        """From now on, each copy named draws its chance from that seed."""
+
+
+@runtime_checkable
 class CountsUpdates(Protocol):
     """A learner that knows whether it has learned. Any other has if its policy has changed."""
 
@@ -80,10 +88,22 @@ class Closeable(Protocol):
     def close(self) -> None: ...
 
 
+class MayNotFork(Protocol):
+    """An environment whose library has threads of its own. If false, workers start afresh."""
+
+    forks: ClassVar[bool]
+
+
 class ReadsFiles(Protocol):
     """An environment that reads files. The digest changes whenever they do."""
 
     file_digest: int
+
+
+class AdaptsCode(Protocol):
+    """An environment around a user's own code. A sweep goes on only while its digest holds."""
+
+    source_digest: int
 
 
 class HasTestSet(Protocol):
@@ -146,6 +166,6 @@ class Checkable(Protocol):
 
 def share_optional_attributes(inner: object, outer: object) -> None:
     """Give a wrapper whichever of these the environment inside it has."""
-    for name in ("draw", "frame_rate", "close", "file_digest", "episode_count"):
+    for name in ("draw", "frame_rate", "close", "reseed", "file_digest", "episode_count"):
         if hasattr(inner, name):
             setattr(outer, name, getattr(inner, name))

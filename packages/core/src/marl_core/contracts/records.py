@@ -64,6 +64,14 @@ class Part:
 
 
 @frozen(kw_only=True)
+class TaskForm:
+    """One agent's spaces in the task behind an adapter, for `load_agent` to speak in them."""
+
+    observation: tuple[Part, ...]  # end to end in its features; none if the spec has the `parts`
+    action: tuple[Part, ...]  # end to end in its action, each with its `choices` if it has any
+
+
+@frozen(kw_only=True)
 class EnvSpec:
     """What an environment's tables hold."""
 
@@ -89,6 +97,7 @@ class EnvSpec:
     shaper: str | None = None  # used in training unless the user names others
     late_rewards: bool = False  # an agent that has left may be paid, for its last action
     action_map: ActionMap | None = field(default=None, eq=False, repr=False)
+    task_forms: tuple[TaskForm, ...] = field(default=(), eq=False, repr=False)  # by agent
 
     @property
     def images(self) -> dict[str, Part]:

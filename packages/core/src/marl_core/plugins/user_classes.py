@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from marl_core.contracts.errors import UsageError, suggestion
+from marl_core.plugins.fingerprints import variant_of
 from marl_core.plugins.local_imports import import_own
 
 LOCAL = "local:"
@@ -59,8 +60,10 @@ class UserClasses:
     def add(self, given: Callable[..., Any]) -> str:
         """The local name of a class or a function. It also answers to `module:name`."""
         named = getattr(given, "func", given)  # what a `functools.partial` calls
-        own = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__))
-        if self._classes.setdefault(LOCAL + own, given) != given:
+        own = re.sub(r"\W", "", getattr(named, "__name__", type(named).__name__)) + variant_of(
+            given
+        )
+        if self._classes.setdefault(LOCAL + own, given) != given and not variant_of(given):
             raise UsageError(
                 f"Two different components are called '{own}'. Give each its own name."
             )
@@ -92,6 +95,11 @@ class UserClasses:
             for trusted in map(import_own, self._modules):
                 if callable(found := getattr(trusted, attribute, None)):
                     return found
+            if re.search(r"_[0-9a-f]{8}$", name):
+                raise UsageError(
+                    f"The component '{name}' was a partial, a lambda or a closure. Call this from "
+                    "Python with the same one, with the same values, in `components`."
+                )
             raise UsageError(
                 f"The component '{name}' was passed from Python and is not installed. Call this "
                 f"from Python too, with components=[{attribute}], or add --import with its module."

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +43,18 @@ class Agent:
         if isinstance(observation, Observation):
             return self._act(observation)
         names = self.spec.agent_names
-        if names and isinstance(observation, Mapping) and observation.keys() <= set(names):
+        if (
+            names
+            and self.spec.task_forms
+            and isinstance(observation, Mapping)
+            and observation.keys() <= set(names)
+        ):
             return self._act_by_name(observation, mask or {})
         if mask is None and isinstance(observation, Mapping):
             mask = observation.get(_MASK)
-        if isinstance(mask, tuple) and len(self.spec.choice_counts) > 1:
-            mask = np.concatenate(mask, axis=-1)
         features, images = self._split(observation)
+        if mask is not None:
+            mask = self._flat_mask(mask, features.shape[:-1])
         actions = self._task_actions(self._table(features, images, mask))
         return self._nested(actions.reshape(features.shape[:-1] + actions.shape[1:]))
 
@@ -78,25 +84,68 @@ class Agent:
                 rest = [value for key, value in seen.items() if key != _MASK]
                 is_bare = len(rest) == 1 and not any(part.path for part in spec.parts.values())
                 seen, mask = rest[0] if is_bare else seen, seen[_MASK]
-            own, pictures = self._split(seen)
+            own, pictures = self._split(seen, row)
             if own.size != (spec.observation_sizes or features.shape[1:] * len(names))[row]:
                 raise UsageError(f"The observation of '{name}' doesn't have that agent's size.")
             features[row, : own.size] = own.ravel()
             for key, picture in pictures.items():
                 images[key][row] = picture
             if mask is not None:
-                flags = np.hstack(mask)
+                flags = self._flat_mask(mask, (), row)
                 legal[row, : len(flags)] = flags
         table = self._table(features, images, legal if spec.masked else None)
         actions = self._task_actions(
             evolve(table, active=np.isin(np.arange(len(names)), list(rows.values())))
         )
-        own_actions = (x if count else x[:size] for x, size in zip(actions, sizes, strict=True))
-        return {k: self._nested(x) for k, x in zip(names, own_actions, strict=True) if k in rows}
+        return {name: self._own_action(actions[row], row) for name, row in rows.items()}
 
-    def _split(self, observation: Any) -> tuple[Array, dict[str, Array]]:
+    def _own_action(self, padded: Array, agent: int) -> Any:
+        parts = [evolve(part, choices=()) for part in self.spec.task_forms[agent].action]
+        flat = np.ravel(padded)[: sum(part.size for part in parts)]
+        if parts[0].path:
+            return nested_action(parts, flat)
+        return flat.reshape(parts[0].shape).astype(parts[0].dtype)[()]
+
+    def _flat_mask(self, mask: Any, leading: tuple[int, ...], agent: int = 0) -> Array:
+        """[*leading, choices], from a mask as a task gives it: nested by part, or end to end."""
+        parts = self.spec.task_forms[agent].action if self.spec.task_forms else ()
+        counts = [count for part in parts for count in part.choices]
+
+        def pieces(node: Any) -> list[Array]:
+            if isinstance(node, Mapping):
+                order = [key for part in parts for key in part.path if key in node] or node
+                return [x for key in dict.fromkeys(order) for x in pieces(node[key])]
+            if (
+                isinstance(node, tuple | list)
+                and not all(map(np.isscalar, node))
+                and (isinstance(node, tuple) or not leading)
+            ):
+                return [x for inner in node for x in pieces(inner)]
+            return [np.array(node, bool)]
+
+        given = pieces(mask)
+        flags = np.concatenate(given, axis=-1)
+        by_part = flags.shape[-1] == sum(counts) and (
+            len(given) > 1 or sum(counts) != math.prod(counts)
+        )
+        if self.spec.action.shape or len(counts) < 2 or not by_part:
+            return flags
+        choices = np.indices(counts).reshape(len(counts), -1).T + np.cumsum(counts) - counts
+        return np.asarray(flags[..., choices].all(axis=-1))  # the policy plays combinations
+
+    def _split(self, observation: Any, agent: int = 0) -> tuple[Array, dict[str, Array]]:
         """Features and images. A policy without images also takes its features as they are."""
         spec, problem = self.spec, ""
+        flattened = spec.task_forms[agent].observation if spec.task_forms else ()
+        is_flat = (
+            getattr(observation, "dtype", None) == np.float32
+            and np.shape(observation)[-1:] == spec.observation.shape
+        )
+        if flattened and not is_flat:
+            with suppress(TypeError, ValueError, LookupError):  # then it must be flat already
+                return split_observation(
+                    {str(i): part for i, part in enumerate(flattened)}, observation
+                )
         choices = any(part.choices for part in spec.parts.values())
         is_one_hot = (
             choices

@@ -22,7 +22,7 @@ from marl_core.contracts.records import Context, EnvSpec
 from marl_core.contracts.seeds import derive_seed
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.contracts.views import simplified
-from marl_core.plugins.choice import Choice
+from marl_core.plugins.choice import Choice, resolve_list
 from marl_core.plugins.registry import Registry
 from marl_core.runtime.fitting import (
     adapter_for,
@@ -53,13 +53,16 @@ class Parts:
 
 @explaining_failures()
 def make_env(
-    env: str | Callable[..., Any], copies: int = 1, settings: Mapping[str, Any] | None = None
+    env: str | Callable[..., Any],
+    copies: int = 1,
+    settings: Mapping[str, Any] | None = None,
+    wrappers: Sequence[Mapping[str, Any]] = (),
 ) -> Env:
-    """Build an environment by name, to step it yourself."""
+    """Build an environment by name, to step it yourself. Each wrapper is a table with a `name`."""
     registry = Registry()
-    registry.trust(settings)
+    registry.trust([settings, wrappers])
     choice = Choice.resolve(registry, "env", {**(settings or {}), "name": registry.name_of(env)})
-    return build_env(registry, choice, (), copies)
+    return build_env(registry, choice, resolve_list(registry, "wrapper", list(wrappers)), copies)
 
 
 class Form(NamedTuple):
@@ -107,7 +110,8 @@ def _bare_env(choice: Choice, copies: int) -> Env:
 def _in_workers(config: RunConfig, choice: Choice, copies: int) -> Env:
     if min(config.workers, copies) == 1:
         return _bare_env(choice, copies)
-    return WorkerEnv(partial(_bare_env, choice), copies, config.workers, config.threads)
+    forks = getattr(choice.cls, "forks", True)
+    return WorkerEnv(partial(_bare_env, choice), copies, config.workers, config.threads, forks)
 
 
 def _wrapped(

@@ -298,6 +298,8 @@ def _policy_spec(parts: Parts, scores: _Scores) -> EnvSpec:
     in_wrappers_space = (spec.action, spec.team) != (bare.action, bare.team)
     if in_wrappers_space and spec.action_map is bare.action_map:
         spec = attrs.evolve(spec, action_map=None)
+    if in_wrappers_space and parts.config.wrappers:
+        spec = attrs.evolve(spec, task_forms=())
     if scores.best_file:  # a run keeps its score, and its policies keep the inputs that they take
         first = scores.best_file["spec"]
         spec = attrs.evolve(spec, score=first["score"], masked=first["masked"])

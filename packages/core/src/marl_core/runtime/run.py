@@ -1,10 +1,8 @@
 """`run` and `resume`."""
 
-import inspect
 import itertools
 import logging
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -27,6 +25,7 @@ from marl_core.contracts.ranks import Ranks
 from marl_core.contracts.results import RunResult
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import renamed
+from marl_core.plugins.fingerprints import source_digest
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.user_classes import LOCAL
 from marl_core.plugins.versions import versions_of
@@ -145,9 +144,9 @@ def plan(config: str | Path | Mapping[str, Any], components: Iterable[Any] = ())
     with ExitStack() as scope:
         parts = _assembled(registry, RunConfig.resolve(registry, layer), initial, scope)
         layer = parts.config.to_layer()
-        return Plan(
-            layer, parts.file_digests, registry.modules_in(layer), _source_digest(parts.config)
-        )
+        own = (choice.cls for choice in parts.config.choices if not choice.component.package)
+        digest = source_digest(own) ^ getattr(parts.bare_env, "source_digest", 0)
+        return Plan(layer, parts.file_digests, registry.modules_in(layer), digest)
 
 
 @explaining_failures()
@@ -197,17 +196,6 @@ def resume(
         loop = Loop(registry, parts, checkpoint)
         del checkpoint  # it holds a second copy of the buffer
         return _run_until_stopped(loop, claim, progress, callback)
-
-
-def _source_digest(config: RunConfig) -> int:
-    """Of what can be read: a class that was typed at a prompt has no source."""
-    sources = []
-    for choice in config.choices:
-        for cls in () if choice.component.package else choice.cls.__mro__:
-            if not cls.__module__.startswith(("marl_", "torch", "builtins", "typing")):
-                with suppress(OSError, TypeError):
-                    sources.append(inspect.getsource(cls))
-    return zlib.crc32("".join(sources).encode())
 
 
 def _assembled(

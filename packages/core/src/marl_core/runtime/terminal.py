@@ -1,9 +1,19 @@
 """The two consoles. Users' text is never read as markup, and commands are never wrapped."""
 
+import os
+
 from rich.console import Console
 
-stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+class _Unbroken(Console):
+    def on_broken_pipe(self) -> None:
+        """A run goes on although its reader, such as `head`, has left."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+stdout = _Unbroken(markup=False, emoji=False, highlight=False, soft_wrap=True)
+stderr = _Unbroken(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 
 def number(value: float) -> str:

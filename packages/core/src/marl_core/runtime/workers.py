@@ -28,7 +28,7 @@ from marl_core.contracts.records import Array, EnvSpec, Observation, Step
 from marl_core.contracts.tables import check_actions, join_tables
 
 _SECONDS_TO_CLOSE = 5
-_ATTRIBUTES = ("spec", "file_digest", "episode_count")
+_ATTRIBUTES = ("spec", "file_digest", "source_digest", "episode_count")
 
 
 class WorkerEnv:
@@ -37,8 +37,15 @@ class WorkerEnv:
     Where the system can fork, `make` may be anything. Elsewhere it must be picklable.
     """
 
-    def __init__(self, make: Callable[[int], Env], copies: int, workers: int, threads: int) -> None:
-        forks = "fork" in multiprocessing.get_all_start_methods() and sys.platform != "darwin"
+    def __init__(
+        self,
+        make: Callable[[int], Env],
+        copies: int,
+        workers: int,
+        threads: int,
+        forks: bool = True,
+    ) -> None:
+        forks &= "fork" in multiprocessing.get_all_start_methods() and sys.platform != "darwin"
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         self._slices = np.array_split(np.arange(copies), min(workers, copies))
         self._pipes: list[Connection] = []

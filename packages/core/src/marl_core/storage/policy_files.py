@@ -15,7 +15,7 @@ from marl_core.contracts.errors import UsageError, suggestion
 from marl_core.contracts.groups import GroupPolicies, splits_groups
 from marl_core.contracts.plain_data import Layer, State
 from marl_core.contracts.protocols import Policy
-from marl_core.contracts.records import ActionMap, Context, EnvSpec, Part
+from marl_core.contracts.records import ActionMap, Context, EnvSpec, Part, TaskForm
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
@@ -56,6 +56,12 @@ class PolicyFile:
         if action_map := values.get("action_map"):
             parts = tuple(Part(**_with_tuples(part)) for part in action_map.get("parts", ()))
             values["action_map"] = ActionMap(**action_map | {"parts": parts})
+        values["task_forms"] = tuple(
+            TaskForm(
+                **{key: tuple(Part(**_with_tuples(p)) for p in own) for key, own in form.items()}
+            )
+            for form in values.get("task_forms", ())
+        )
         return EnvSpec(**values)
 
 
@@ -78,7 +84,15 @@ def spec_state(spec: EnvSpec) -> State:
     spaces = {"observation": space_state(spec.observation), "action": space_state(spec.action)}
     parts = {name: attrs.asdict(part) for name, part in spec.parts.items()}
     action_map = attrs.asdict(spec.action_map) if spec.action_map else None
-    return attrs.asdict(spec, recurse=False) | spaces | {"action_map": action_map, "parts": parts}
+    return (
+        attrs.asdict(spec, recurse=False)
+        | spaces
+        | {
+            "action_map": action_map,
+            "parts": parts,
+            "task_forms": list(map(attrs.asdict, spec.task_forms)),
+        }
+    )
 
 
 def find_policy_file(registry: Registry, source: str | Path) -> PolicyFile | None:

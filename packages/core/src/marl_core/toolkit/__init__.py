@@ -7,8 +7,9 @@ from marl_core.contracts.errors import Stopped, missing_extra, suggestion
 from marl_core.contracts.groups import GroupPolicies
 from marl_core.contracts.needs import MAX_COMBINATIONS
 from marl_core.contracts.observations import feature_slices, nested_action, split_observation
-from marl_core.contracts.optional import DrawsSequences
+from marl_core.contracts.optional import DrawsSequences, Reseedable
 from marl_core.contracts.ranks import Ranks
+from marl_core.contracts.records import TaskForm
 from marl_core.contracts.seeds import TRAINING_SEEDS
 from marl_core.contracts.tables import (
     bounded_dimensions,
@@ -21,6 +22,7 @@ from marl_core.contracts.tables import (
 )
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.contracts.views import simplified
+from marl_core.plugins.fingerprints import source_digest
 from marl_core.plugins.local_imports import import_own
 from marl_core.plugins.registry import list_charts
 from marl_core.plugins.settings import structure
@@ -49,7 +51,9 @@ __all__ = [
     "Plan",
     "PolicyFile",
     "Ranks",
+    "Reseedable",
     "Stopped",
+    "TaskForm",
     "TorchGenerator",
     "UserClasses",
     "bounded_dimensions",
@@ -76,6 +80,7 @@ __all__ = [
     "require_new",
     "select_copy",
     "simplified",
+    "source_digest",
     "split_observation",
     "stack_copies",
     "structure",

@@ -33,6 +33,12 @@ class Reference:
     def of(cls, problem: Problem, refinements: int, cache: bool) -> "Reference":
         fine = refine_uniformly(problem.mesh, refinements)
         nodal = _cached_solution(problem, fine) if cache else _solution(problem, fine)
+        starts = np.arange(len(problem.mesh) + 1) * (len(fine) // len(problem.mesh))
+        return cls.on(fine, nodal, starts)
+
+    @classmethod
+    def on(cls, fine: Mesh, nodal: Array, starts: Array) -> "Reference":
+        """From a solution at a fine mesh's vertices, followed by any bubbles."""
         fields = nodal[: len(fine.points)]
         values, gradients = fine.cell_means(fields), fine.gradients(fields)
         if len(nodal) > len(fields):  # at a centroid, a side's bubble is 4/9, and slopes across it
@@ -41,7 +47,7 @@ class Reference:
             gradients -= 4 / 3 * np.einsum("esf,esd->efd", bubbles, np.roll(fine.hats, 1, axis=1))
         columns = np.dstack([values, gradients]).reshape(len(fine), -1)
         samples = np.column_stack([fine.centroids, fine.volumes, columns]).astype(np.float32)
-        return cls(samples, np.arange(len(problem.mesh) + 1) * (len(fine) // len(problem.mesh)))
+        return cls(samples, starts)
 
     def regrouped(self, refinement: Refinement) -> "Reference":
         """Samples move only within a split parent.
@@ -56,10 +62,21 @@ class Reference:
 
     def errors(self, solution: Solution) -> Array:
         """[4, elements, fields]: max |d|, and the integrals of |d|, d² and |∇d|², for the gap d."""
+        return self._compared(solution, np.empty((0, 0)))
+
+    def worst(self, solution: Solution) -> Array:
+        """[fields]: the sum of |d| over the worst thousandth of the samples, without weights."""
+        gaps = np.empty((solution.fields.shape[1], len(self.samples)))
+        self._compared(solution, gaps)
+        count = max(len(self.samples) // 1_000, 1)
+        return np.asarray(np.partition(gaps, -count)[:, -count:].sum(axis=1))
+
+    def _compared(self, solution: Solution, gaps: Array) -> Array:
+        """Unless `gaps` is empty, it is filled with |d|, [fields, samples]."""
         mesh, bubbles = solution.mesh, solution.bubbles
         by_side = np.zeros((0, 3, 0)) if bubbles is None else bubbles[mesh.side_faces]
         linear = solution.fields.take(mesh.cells[:, 0], axis=0), solution.gradients
-        return _errors(self.samples, self.starts, mesh.corners, mesh.hats, *linear, by_side)
+        return _errors(self.samples, self.starts, mesh.corners, mesh.hats, *linear, by_side, gaps)
 
 
 def totals(errors: Array) -> Array:
@@ -150,6 +167,7 @@ def _errors(
     values: Array,
     gradients: Array,
     bubbles: Array,
+    gaps: Array,
 ) -> Array:
     errors, d = np.zeros((4, *values.shape)), hats.shape[2]
     for element in range(len(values)):
@@ -171,6 +189,8 @@ def _errors(
                         ex + height * (ax * at_b + bx * at_a),
                         ey + height * (ay * at_b + by * at_a),
                     )
+                if len(gaps):
+                    gaps[field, i] = abs(gap)
                 worst = max(worst, abs(gap))
                 total += samples[i, d] * abs(gap)
                 squared += samples[i, d] * gap * gap

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+from attrs import evolve
 from numpy.random import Generator
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, Delaunay
 
 from marl_core import Array
 from marl_env_afem.mesh.meshing import box, inside, triangulate
@@ -147,6 +148,21 @@ def mixed(rng: Generator) -> Problem:
             rng, mesh, int(rng.integers(1, 5)), (1e-4, 1e-3 if rng.random() < 0.7 else 1e-2)
         )
     return Poisson(mesh=mesh, load=load, dirichlet=dirichlet, neumann=neumann)
+
+
+def wide_poisson(rng: Generator, width: float) -> Problem:
+    """A square of that width, with as many loads and first elements for its area as `poisson`."""
+    cells, count = max(round(width / np.sqrt(1.4 * MAX_AREA)), 2), max(round(3 * width**2), 1)
+    points = np.indices((cells + 1,) * 2, float).reshape(2, -1).T
+    inner = ((points > 0) & (points < cells)).all(axis=1, keepdims=True)
+    points = (points + inner * rng.uniform(-0.15, 0.15, points.shape)) * width / cells
+    variances, angles = _log_uniform(rng, 1e-4, 1e-3, (count, 2)), rng.uniform(0, np.pi, count)
+    load = _mixture(rng, variances, angles, lambda: rng.uniform(0.1, width - 0.1, (count, 2)))
+    return Poisson(
+        mesh=Mesh.of_cells(points, Delaunay(points).simplices),
+        load=evolve(load, heights=load.heights * width**2),
+        dirichlet=np.zeros(1),
+    )
 
 
 FAMILIES = {

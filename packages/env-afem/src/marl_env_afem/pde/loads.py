@@ -52,9 +52,12 @@ class Load:
             widths = 1 / rates if self.spiked else rates**-0.5
             reach = widths[:, 0] * (_NEGLIGIBLE if self.spiked else np.sqrt(2 * _NEGLIGIBLE))
             sizes = np.sqrt(mesh.edge_squares.max(axis=1))
-            divisions = _divisions(mesh.corners, sizes, self.centres, widths[:, -1].copy(), reach)
+            starts, near = _near(mesh.corners, sizes, self.centres, reach)
+            divisions = _divisions(sizes, widths[:, -1].copy(), starts, near)
             divisions = divisions.clip(max=MAX_DIVISIONS[mesh.dimension])
-            own, own_squares = _integrate(mesh.corners, mesh.volumes, divisions, self._bumps)
+            own, own_squares = _integrate(
+                mesh.corners, mesh.volumes, divisions, self._bumps, starts, near
+            )
             squares += own_squares + 2 * constant * own.sum(axis=1)
             moments += own
         return moments, squares
@@ -65,9 +68,9 @@ class Load:
 
 
 @compiled
-def _value(point: Array, bumps: Bumps) -> float:
+def _value(point: Array, bumps: Bumps, counted: Array) -> float:
     (heights, centres, precisions, spiked), total = bumps, 0.0
-    for bump in range(len(heights)):
+    for bump in counted:
         exponent = 0.0
         for i in range(len(point)):
             pull = 0.0
@@ -81,24 +84,44 @@ def _value(point: Array, bumps: Bumps) -> float:
 
 @compiled
 def _values(points: Array, bumps: Bumps) -> Array:
-    values = np.empty(len(points))
+    values, every = np.empty(len(points)), np.arange(len(bumps[0]))
     for i in range(len(points)):
-        values[i] = _value(points[i], bumps)
+        values[i] = _value(points[i], bumps, every)
     return values
 
 
 @compiled
-def _divisions(corners: Array, sizes: Array, centres: Array, widths: Array, reach: Array) -> Array:
-    """[elements]: of each one's edges, into parts no wider than the bumps near it; 0 if none is."""
-    divisions = np.zeros(len(sizes), np.int64)
+def _near(corners: Array, sizes: Array, centres: Array, reach: Array) -> tuple[Array, Array]:
+    """The bumps that reach each element, end to end, after where each element's begin."""
+    by_x = np.argsort(centres[:, 0])
+    xs, longest = centres[by_x, 0], reach.max()
+    starts, count = np.zeros(len(sizes) + 1, np.int64), 0
+    near: Array = np.empty(len(sizes) + len(xs), np.int64)
     for element in range(len(sizes)):
-        for bump in range(len(widths)):
-            square = 0.0
+        x, span = corners[element, 0, 0], longest + sizes[element]
+        if count + len(xs) > len(near):
+            near = np.concatenate((near, near))
+        for place in range(np.searchsorted(xs, x - span), np.searchsorted(xs, x + span)):
+            bump, square = by_x[place], 0.0
             for axis in range(corners.shape[2]):
                 square += (corners[element, 0, axis] - centres[bump, axis]) ** 2
             if square < (reach[bump] + sizes[element]) ** 2:
-                parts = int(min(np.ceil(sizes[element] / widths[bump]), 1e9))
-                divisions[element] = max(divisions[element], parts)
+                at = count  # they stay in their own order, which rounding depends on
+                while at > starts[element] and near[at - 1] > bump:
+                    near[at], at = near[at - 1], at - 1
+                near[at], count = bump, count + 1
+        starts[element + 1] = count
+    return starts, near
+
+
+@compiled
+def _divisions(sizes: Array, widths: Array, starts: Array, near: Array) -> Array:
+    """[elements]: of each one's edges, into parts no wider than the bumps near it; 0 if none is."""
+    divisions = np.zeros(len(sizes), np.int64)
+    for element in range(len(sizes)):
+        for place in range(starts[element], starts[element + 1]):
+            parts = int(min(np.ceil(sizes[element] / widths[near[place]]), 1e9))
+            divisions[element] = max(divisions[element], parts)
     return divisions
 
 
@@ -130,7 +153,7 @@ def _rule(n: int, d: int) -> Array:
 
 @compiled
 def _integrate(
-    corners: Array, volumes: Array, divisions: Array, bumps: Bumps
+    corners: Array, volumes: Array, divisions: Array, bumps: Bumps, starts: Array, near: Array
 ) -> tuple[Array, Array]:
     d = corners.shape[2]
     moments, squares, point = np.zeros((len(volumes), d + 1)), np.zeros(len(volumes)), np.empty(d)
@@ -138,12 +161,13 @@ def _integrate(
     for element in np.argsort(divisions):
         if divisions[element] != parts:
             parts, shares = divisions[element], _rule(divisions[element], d)
+        counted = near[starts[element] : starts[element + 1]]
         for at in range(len(shares)):
             for axis in range(d):
                 point[axis] = 0.0
                 for corner in range(d + 1):
                     point[axis] += shares[at, corner] * corners[element, corner, axis]
-            f, weight = _value(point, bumps), volumes[element] / len(shares)
+            f, weight = _value(point, bumps, counted), volumes[element] / len(shares)
             for corner in range(d + 1):
                 moments[element, corner] += weight * f * shares[at, corner]
             squares[element] += weight * f * f

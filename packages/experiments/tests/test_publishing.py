@@ -22,7 +22,7 @@ def _two_tasks():
 @pytest.mark.usefixtures("_two_tasks")
 def test_the_latex_table_escapes_names_and_marks_only_a_clear_winner():
     text = latex_table(compare("all", rename={"b": r"[Ours] 100% & $\x$ γ"}))
-    assert r" & {maze} & {race\_2} \\" in text
+    assert r"{race\_2}: {gain} $\uparrow$" in text
     assert (
         r"{[Ours] 100\% \& \${\textbackslash}x\$ \ensuremath{\gamma}} & $\mathbf{2{,}002}$" in text
     )
@@ -32,13 +32,21 @@ def test_the_latex_table_escapes_names_and_marks_only_a_clear_winner():
 
 @pytest.mark.usefixtures("_two_tasks")
 def test_a_figure_has_the_panels_asked_for_a_legend_and_an_explained_band(cli):
-    options = "--normalise", "--panels", "steps", "--rename", "a, rate=0.1=Slow (η=0.1)"
+    options = (
+        "--normalise",
+        "--panels",
+        "steps",
+        "--rename",
+        "a, rate=0.1=Slow (η=0.1)",
+        "--rename",
+        "a=A",
+    )
     assert cli("compare", "all", "--plot", "figure.svg", "--latex", "table.tex", *options)[0] == 0
     texts = re.findall(r"<!-- (.*?) -->", Path("figure.svg").read_text(encoding="utf-8"))
     assert (texts.count("steps"), texts.count("final normalised score")) == (2, 1)
     assert "wall time, seconds" not in texts
-    assert {"Slow (η=0.1)", "a, rate=0.2", "b"} <= set(texts)
-    assert "interquartile means of 4 runs, and bands their 95% intervals" in " ".join(texts)
+    assert {"Slow (η=0.1)", "A, rate=0.2", "b"} <= set(texts)
+    assert "interquartile means of 4 runs a task, and bands their 95% intervals" in " ".join(texts)
     assert "Slow" in Path("table.tex").read_text(encoding="utf-8")
 
 
@@ -46,7 +54,7 @@ def test_a_figure_has_the_panels_asked_for_a_legend_and_an_explained_band(cli):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--rename c=C", "No method or task is called 'c'"),
+        ("--rename c=C", "No method, task or metric is called 'c'"),
         ("--rename b", "has no new name"),
         ("--rename maze=race_2", "one name"),
         ("--plot a.pdf --panels step", "no panel 'step'"),

@@ -1,0 +1,3 @@
+from .env import SmaxEnv, SmaxSettings
+
+__all__ = ["SmaxEnv", "SmaxSettings"]

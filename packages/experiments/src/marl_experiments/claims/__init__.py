@@ -1,0 +1,1 @@
+"""Studies: sweeps whose runs put stated claims to a test."""
