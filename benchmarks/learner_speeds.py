@@ -23,7 +23,9 @@ def _control(python: str) -> Iterator[Contest]:
         "steps": warmup + steps + 1,
     }
     sac = Training(settings, warmup, warmup + steps, idle=warmup)
-    theirs = partial(peer_rate, python, "sb3_sac.py", steps, task, warmup, steps)
+    theirs = partial(
+        peer_rate, python, "baselines.py", steps, "stable_baselines3", "sac", task, warmup, steps
+    )
     yield Contest("`sac` on HalfCheetah, steps", sac.rate, "Stable-Baselines3", theirs, sac.floor)
     # A fit and a reset fall within the timing, and lingam's import just before it.
     often = {"name": "ace", "causal_interval": warmup, "reset_interval": steps, "reset_warmup": 0}

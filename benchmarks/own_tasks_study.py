@@ -40,8 +40,10 @@ def trained(folder: Path, config: dict[str, Any], settings: dict[str, Any]) -> f
     return time.process_time() - start
 
 
-def score(policy: Path | str, metric: str = "return", **options: Any) -> str:
-    result = marl_core.evaluate(policy, episodes=EPISODES, **options)
+def score(
+    policy: Path | str, metric: str = "return", episodes: int = EPISODES, **options: Any
+) -> str:
+    result = marl_core.evaluate(policy, episodes=episodes, **options)
     return f"{result.metrics[metric]:.4g} ± {result.standard_errors[metric]:.2g}"
 
 
@@ -81,11 +83,15 @@ def memory(folder: Path, seed: int, _peer: str) -> Iterator[str]:
 
 
 def tag(folder: Path, seed: int, _peer: str) -> Iterator[str]:
-    trained(folder, {"env": TAG, "learner": "mappo"}, {"seed": seed})
+    trained(
+        folder,
+        {"env": TAG, "learner": "mappo"},
+        {"seed": seed, "steps": 800_000, "learner.entropy_weight": 0.01},
+    )
     for group in ("adversary", "agent"):
         metric = f"return/{group}"
-        at_random = score(folder, metric, play={group: "random"})
-        yield f"{group}, trained: {score(folder, metric)}; at random: {at_random}"
+        at_random = score(folder, metric, 300, play={group: "random"})
+        yield f"{group}, trained: {score(folder, metric, 300)}; at random: {at_random}"
 
 
 def atari(folder: Path, seed: int, _peer: str) -> Iterator[str]:

@@ -3,9 +3,16 @@ import numpy as np
 import pytest
 
 from marl_algo_common import RolloutBuffer, RolloutSettings
-from marl_algo_common.equations.advantages import advantages_and_targets
+from marl_algo_common.buffers.batches import stack_transitions
+from marl_algo_common.equations import advantages
 from marl_core import Context, Observation, Transition, make_env
 from marl_core.testing import ToyEnv
+
+
+def advantages_and_targets(steps, settings):
+    return advantages.advantages_and_targets(
+        stack_transitions(steps), len(steps[0].terminated), settings
+    )
 
 
 def table(copy, running):

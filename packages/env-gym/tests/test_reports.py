@@ -83,7 +83,9 @@ def test_random_play_respects_the_masks_of_the_small_task_and_of_taxi():
 def test_the_masks_of_several_choices_combine(named, mask):
     space = spaces.MultiDiscrete([2, 3])
     name = named(small_tasks.Base, action_space=space, action_masks=lambda self: mask)
-    assert np.flatnonzero(make_env(name).reset({0: 0}).mask).tolist() == [0, 3, 4]
+    apart = len(mask) != 6  # a flag for each combination can't be split by part
+    found = np.flatnonzero(make_env(name).reset({0: 0}).mask).tolist()
+    assert found == ([0, 3, 4] if apart else [1, 2])
     combined = make_env(name, 1, {"flatten": True})
     assert np.flatnonzero(combined.reset({0: 0}).mask).tolist() == [1, 2]
 

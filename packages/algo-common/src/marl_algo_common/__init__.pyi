@@ -1,6 +1,6 @@
 from .action_scale import ActionScale
 from .after_update import AfterUpdate, TrainedNetwork, Update
-from .buffers.batches import CHUNK_ROWS, chunks
+from .buffers.batches import CHUNK_ROWS, chunks, restore_transition
 from .buffers.episodes import EpisodeReplay
 from .buffers.late_rewards import Creditable, LateRewards
 from .buffers.prioritised import PrioritisedReplay
@@ -110,6 +110,7 @@ __all__ = [
     "require_update",
     "require_weights",
     "restore_module",
+    "restore_transition",
     "round_rows",
     "squared_loss",
     "squashed_sample",

@@ -12,6 +12,9 @@ _CUBLAS = "CUBLAS_WORKSPACE_CONFIG"
 
 def prepare_torch(context: Context) -> torch.device:
     """Try the device. Within the context's scope, also set what exact repeats depend on."""
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
+    # update's tensors would be fresh pages, whose faults take a tenth of some learners' time.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
     try:
         device = torch.device(context.device)
         if context.scope is not None:

@@ -22,6 +22,7 @@ _PPO = {
     "groups_share_weights": False,
     "recurrent": False,
     "sequence_length": 16,
+    "compiled": False,
     "value_unit": "returns",
 }
 _DQN = {
@@ -221,7 +222,7 @@ def _ppo(table: State, state: State, model: Convert) -> State:
         "optimisers": {"model": {"slots": slots}},
         **{key: state[key] for key in ("rng", "steps")},
         "updates": int(max(own[0] for own in slots)),
-        **dict.fromkeys(("memory", "after_update", "entropy")),
+        **dict.fromkeys(("memory", "after_update", "entropy", "waiting")),
     }
 
 

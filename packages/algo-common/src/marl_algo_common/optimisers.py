@@ -25,7 +25,8 @@ class Optimiser:
         """Gradients are scaled down to `max_norm`, if it is given."""
         self.parameters, self._rate, self._max_norm = list(parameters), rate, max_norm
         self.rate_share = 1.0  # for a schedule to set
-        self._slots = {
+        # For each parameter, its count of steps and then its moments.
+        self.slots = {
             p: [p.new_zeros(()), *(torch.zeros_like(p) for _ in range(self.moments))]
             for p in self.parameters
         }
@@ -41,13 +42,14 @@ class Optimiser:
             torch.autograd.backward(loss)
         if ranks and ranks.count > 1:
             sum_gradients(self.parameters, ranks)
-        reached = [(p, p.grad, *self._slots[p]) for p in self.parameters if p.grad is not None]
+        reached = [(p, p.grad, *self.slots[p]) for p in self.parameters if p.grad is not None]
         if not reached:
             return
-        if self._max_norm:
-            torch.nn.utils.clip_grad_norm_(self.parameters, self._max_norm)
         with torch.no_grad():
             parameters, gradients, steps, *moments = map(list, zip(*reached, strict=True))
+            if self._max_norm:  # as `clip_grad_norm_`, which takes twice as long
+                norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+                torch._foreach_mul_(gradients, (self._max_norm / (norm + 1e-6)).clamp(max=1))
             torch._foreach_add_(steps, steps[0].new_ones(()), alpha=1.0)
             self.move(parameters, gradients, steps, moments, self._rate * self.rate_share)
 
@@ -76,16 +78,16 @@ class Optimiser:
     def forget(self, parameters: Iterable[Tensor]) -> None:
         """These go on as if they had never moved."""
         for parameter in parameters:
-            for slot in self._slots[parameter]:
+            for slot in self.slots[parameter]:
                 slot.zero_()
 
     def state(self) -> State:
         """Each parameter's count of steps, then its moments. Rates come from settings."""
-        slots = self._slots.values()
+        slots = self.slots.values()
         return {"slots": [[slot.to("cpu", copy=True).numpy() for slot in own] for own in slots]}
 
     def restore(self, state: State) -> None:
-        for own, saved in zip(self._slots.values(), state["slots"], strict=True):
+        for own, saved in zip(self.slots.values(), state["slots"], strict=True):
             for slot, array in zip(own, saved, strict=True):
                 slot.copy_(torch.tensor(array))
 
@@ -105,7 +107,7 @@ class Adam(Optimiser):
         weight_decay: float = 0.0,
     ) -> None:
         super().__init__(parameters, rate, max_norm)
-        self._eps, self._weight_decay = eps, weight_decay
+        self.eps, self._weight_decay = eps, weight_decay
 
     def move(
         self,
@@ -123,7 +125,7 @@ class Adam(Optimiser):
                 gradient = gradient.add(weight, alpha=self._weight_decay)
                 mean.lerp_(gradient, 0.1)
                 square.lerp_(gradient.square(), 0.001)
-                spread = (square / (1 - 0.999**step)).sqrt() + self._eps
+                spread = (square / (1 - 0.999**step)).sqrt() + self.eps
                 weight.sub_(rate * mean / (1 - 0.9**step) / spread)
             return
         torch._fused_adam_(
@@ -137,7 +139,7 @@ class Adam(Optimiser):
             beta1=0.9,
             beta2=0.999,
             weight_decay=self._weight_decay,
-            eps=self._eps,
+            eps=self.eps,
             amsgrad=False,
             maximize=False,
         )

@@ -64,7 +64,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Ten
 
     With heads this small, torch's fused attention takes half as long again on a CPU.
     """
-    scores: Tensor = (queries * keys.shape[3] ** -0.5) @ keys.mT + hidden[:, None]
+    scores: Tensor = ((queries * keys.shape[3] ** -0.5) @ keys.mT).add_(hidden[:, None])
     return (scores.softmax(dim=3) @ values).transpose(1, 2).flatten(2)
 
 

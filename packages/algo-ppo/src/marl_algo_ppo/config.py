@@ -26,7 +26,7 @@ class PpoSettings:
     )
     recurrent: bool = usual("recurrent", False)
     sequence_length: int = setting(
-        16,
+        8,
         "Number of steps through which memory is backpropagated.",
         ge(1),
         known_as="data_chunk_length bptt",
@@ -76,6 +76,9 @@ class PpoSettings:
     value_unit: Literal["rewards", "returns"] = setting(
         "rewards",
         "Normalise by three times the rewards' root mean square, or by the returns' moments.",
+    )
+    compiled: bool = setting(
+        True, "Use compiled kernels in place of torch, where the networks are small tanh MLPs."
     )
     entropy: Choice | None = usual("entropy")
     after_update: Choice | None = usual("after_update")

@@ -23,8 +23,10 @@ from marl_algo_common import (
     chunks,
     gaussian,
     require_update,
+    restore_transition,
 )
 from marl_algo_ppo import losses
+from marl_algo_ppo.compiled import CompiledPpo, can_compile
 from marl_algo_ppo.config import MappoSettings, PpoSettings
 from marl_algo_ppo.networks import PpoModel
 from marl_core import (
@@ -34,7 +36,9 @@ from marl_core import (
     EnvSpec,
     Needs,
     Observation,
+    Policy,
     Rollouts,
+    State,
     Stats,
     Transition,
     UsageError,
@@ -109,8 +113,15 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         self.means = Means()  # what the next `update` logs
         self._extras: dict[str, Array] = {}  # from `act`, for the `observe` that follows
         self._latest: Look | None = None
+        self._measured: list[Tensor] = []  # read only after all updates, so that none waits for it
         self._is_between_rollouts = True
         self._no_memory = self.tensor(np.zeros(0, np.float32))
+        self._waiting: Transition | None = None  # for the next `act` to value its successors
+        # A subclass may have changed any equation, and parts and ranks work on torch's gradients.
+        is_plain = type(self) in (Ppo, Mappo) and not (self.entropy or self.after_update)
+        self._compiled = None
+        if settings.compiled and is_plain and context.ranks.count == 1 and can_compile(model):
+            self._compiled = CompiledPpo(settings, model, self.optimisers["model"])
 
     @classmethod
     def build_model(cls, settings: PpoSettings, spec: EnvSpec) -> PpoModel:
@@ -124,28 +135,37 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
     def progress(self) -> float:
         return self.steps * self.context.ranks.count / self.context.steps
 
-    @torch.no_grad()
     def act(self, observation: Observation) -> Array:
+        self._extras = (
+            self._compiled.draw(observation, self.rng)
+            if self._compiled
+            else self._draw(observation)
+        )
+        if self._waiting:
+            self._store(self._waiting, self._extras["value"])
+        return self.scale.to_env(self._extras["draw"]) if self.scale else self._extras["draw"]
+
+    @torch.no_grad()
+    def _draw(self, observation: Observation) -> dict[str, Array]:
         _, inputs, output, value, next_memory = self._look_at(observation)
         draw = self.model.drawn(output, inputs.mask, self.rng)
-        extras = {
+        tensors = {
             "draw": draw,
             "log_probability": self.likelihood(inputs, output, draw)[0],
             "value": value,
         }
-        self._extras = {name: tensor.cpu().numpy() for name, tensor in extras.items()}
+        extras = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
         if self.memory is not None:
-            self._extras["memory"], self.memory = self.memory, next_memory.cpu().numpy()
-        return self.scale.to_env(self._extras["draw"]) if self.scale else self._extras["draw"]
+            extras["memory"], self.memory = self.memory, next_memory.cpu().numpy()
+        return extras
 
-    @torch.no_grad()
     def observe(self, transition: Transition) -> None:
         before, after = transition.observation, transition.next_observation
-        next_value = np.zeros(len(before.copy), np.float32)
-        if (before.running & ~transition.terminated).any():
-            values = self.next_values(transition, self._look_at(after)).cpu().numpy() * after.active
-            next_value += np.bincount(transition.parent, values, len(next_value))
-        self.buffer.add(attrs.evolve(transition, extras=self._extras | {"next_value": next_value}))
+        step = self._waiting = attrs.evolve(transition, extras=self._extras)
+        # A reset replaces a final observation, whose value counts only after a time limit.
+        is_same_table = self.context.spec.team and not transition.truncated.any()
+        if not is_same_table or type(self).next_values is not Ppo.next_values:
+            self._store(step)
         self.model.observe_scales(before)
         self.steps += int(before.running.sum())
         self._is_between_rollouts = False
@@ -153,6 +173,21 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
             self.memory = self.memory * after.running[after.copy, None]
         if self.entropy:
             self.means.add(self.entropy.observe(transition))
+
+    def _store(self, step: Transition, values: Array | None = None) -> None:
+        """`values` are the next rows', if they are known."""
+        after = step.next_observation
+        counted = after.active & (step.observation.running & ~step.terminated)[after.copy]
+        if values is None and not counted.any():
+            values = np.zeros(len(counted))
+        elif values is None and self._compiled:
+            values = self._compiled.draw(after, None)["value"]
+        elif values is None:
+            with torch.no_grad():
+                values = self.next_values(step, self._look_at(after)).cpu().numpy()
+        next_value = np.bincount(step.parent, values * counted, len(step.reward)).astype(np.float32)
+        self.buffer.add(attrs.evolve(step, extras={**step.extras, "next_value": next_value}))
+        self._waiting = None
 
     def next_values(self, transition: Transition, look: Look) -> Tensor:
         """V(s′), [next rows], from which advantages bootstrap."""
@@ -179,7 +214,9 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
 
     def update(self) -> Stats:
         settings, model, earlier = self.settings, self.model, self.updates
-        if len(self.buffer) < settings.rollout_steps:
+        if self._waiting and len(self.buffer) + self.context.copies >= settings.rollout_steps:
+            self._store(self._waiting)
+        if self._waiting or len(self.buffer) < settings.rollout_steps:
             return self.means.take()
         ranks = self.context.ranks
         size, steps = np.min(ranks.gather((len(self.buffer), self.steps)), axis=0).tolist()
@@ -188,15 +225,17 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         batches, scaled = max(size // settings.batch_size, 1), bool(model.scaled)
         with self.training():
             # The first rollout only sets the scales, which are about to change what the model sees.
-            for index in range(batches * (settings.epochs if scaled else 1)):
-                batch = self._sample()
-                if index < batches and settings.normalise_values:
-                    self._observe_returns(batch)
-                if scaled:
-                    self.learn(batch)
+            for epoch in range(settings.epochs if scaled else 1):
+                self._epoch(
+                    size, batches, learns=scaled, observes=not epoch and settings.normalise_values
+                )
+        for measured in torch.stack(self._measured).tolist() if self._measured else ():
+            self.means.add(dict(zip(_MEASURES, measured, strict=True)))
+        self._measured = []
         model.returns.commit(ranks=ranks)
         model.commit_scales(ranks=ranks)
-        self._latest, self._is_between_rollouts = None, True
+        self._model_changed()
+        self._is_between_rollouts = True
         if self.after_update and self.updates > earlier:
             optimiser = self.optimisers["model"]
             update = Update(
@@ -211,6 +250,41 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
             )
             self.means.add(self.after_update.after_update(update))
         return self.means.take()
+
+    def _epoch(self, size: int, batches: int, *, learns: bool, observes: bool) -> None:
+        """One pass over the rollout. If it `observes`, the steps count toward the values' unit."""
+        if not self._compiled:
+            for _ in range(batches):
+                batch = self._sample()
+                if observes:
+                    self._observe_returns(batch)
+                if learns:
+                    self.learn(batch)
+            return
+        rollout: Any = self.buffer.sample(size)
+        if observes:
+            self._observe_returns(rollout)
+        if learns and rollout.observation.acting.any():
+            logged = self._compiled.learn(rollout, batches)
+            self.means.add(dict(zip(_MEASURES, logged.mean(axis=0).tolist(), strict=True)))
+            self.updates += len(logged)
+
+    def _model_changed(self) -> None:
+        self._latest = None
+        if self._compiled:
+            self._compiled.refresh()
+
+    def adopt(self, policy: Policy) -> None:
+        super().adopt(policy)
+        self._model_changed()
+
+    def state(self) -> State:
+        return super().state() | {"waiting": self._waiting and attrs.asdict(self._waiting)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._waiting = state["waiting"] and restore_transition(state["waiting"])
+        self._model_changed()
 
     def can_save(self) -> bool:
         """Several ranks meet only between rollouts, so that none waits for another at each step."""
@@ -256,8 +330,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
             value_loss = self.value_loss(value[own], self.encoded(old_value[rows][own]), target)
             entropy = entropy[own].mean()
             kl = (log_ratio.detach().expm1() - log_ratio.detach()).mean()
-            measured = torch.stack([policy_loss, value_loss, entropy, kl]).tolist()
-            self.means.add(dict(zip(_MEASURES, measured, strict=True)))
+            self._measured.append(torch.stack([policy_loss, value_loss, entropy, kl]).detach())
             loss = policy_loss + settings.value_weight * value_loss
             yield (loss - settings.entropy_weight * entropy) * (count / total)
 

@@ -110,17 +110,13 @@ class Adapter:
             raise RuntimeError("Reset every copy before the first step.")
         check_actions(self._table_spec, self._observation, actions)
         by_copy = actions.reshape(len(self._simulators), -1, *actions.shape[1:])
-        reward, (terminated, truncated) = (
-            np.zeros(by_copy.shape[:2]),
-            np.zeros((2, len(by_copy)), bool),
-        )
-        for copy in np.flatnonzero(self._observation.running):
-            view = self._simulators[copy].step(by_copy[copy])
-            reward[copy], terminated[copy], truncated[copy] = (
-                view.reward,
-                view.terminated,
-                view.truncated,
-            )
+        reward, ends = np.zeros(by_copy.shape[:2]), np.zeros((2, len(by_copy)), bool)
+        for copy, simulator in enumerate(self._simulators):
+            if simulator.running:
+                view = simulator.step(by_copy[copy])
+                reward[copy] = view.reward
+                if not simulator.running:
+                    ends[:, copy] = view.terminated, view.truncated
         if self._paid_steps < _WATCHED_STEPS and reward.any():
             self._watch_for_rivals(reward)
         success = np.array([simulator.success() for simulator in self._simulators])
@@ -134,8 +130,8 @@ class Adapter:
             observation=self._observe(),
             parent=np.arange(len(actions)),
             reward=reward.ravel(),
-            terminated=terminated,
-            truncated=truncated,
+            terminated=ends[0],
+            truncated=ends[1],
             metrics=metrics,
         )
 

@@ -11,6 +11,7 @@ from marl_core import Array, Part, UsageError
 from marl_core.toolkit import split_observation, suggestion
 from marl_env_gym.nesting import Keys, at_path, leaves
 
+_NO_FEATURES = np.zeros(0, np.float32)
 _LEAST_SIDE = 3  # of an image
 _LONE = "observation"  # the name of an observation that has no parts
 
@@ -57,9 +58,17 @@ class ObservationReader:
         pixels = sum(part.size for part in self.parts.values() if part.image)
         self.size = sum(spaces.flatdim(own) for _, own in self._kept) - pixels
         self._has_images = pixels > 0
+        self._as_it_is = isinstance(space, spaces.Box) and (
+            self._has_images or space.dtype == np.float32
+        )
 
     def read(self, observation: Any) -> tuple[Array, dict[str, Array]]:
         """Its features, [size] float32, and its images."""
+        if self._as_it_is and isinstance(observation, np.ndarray):  # the usual cases, quickly
+            if self._has_images and observation.shape == self.parts[_LONE].shape:
+                return _NO_FEATURES, {_LONE: observation.astype(self.parts[_LONE].dtype, order="C")}
+            if not self._has_images and observation.dtype == np.float32:
+                return observation.flatten(), {}
         if self._has_images:
             return split_observation(self.parts, observation)
         with np.errstate(over="ignore"):  # the infinity is reported by the loop, with its origin

@@ -1,5 +1,6 @@
 """What an adapter needs of a task, whichever library it comes from."""
 
+import math
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
@@ -13,6 +14,7 @@ from marl_env_gym.config import TaskSettings
 from marl_env_gym.observations import ObservationReader, feature_space
 from marl_env_gym.reports import checked_mask, split_mask, success_in
 
+_ACTIVE = np.ones(1, bool)
 _MASK_METHOD = "action_masks"  # as Stable-Baselines3's MaskablePPO calls it
 
 
@@ -69,7 +71,7 @@ class SinglePlayer:
             task_forms=(task_form(self._reader, task.action_space),),
         )
         self.reads_masks = reads_masks and bool(self.spec.choice_counts)
-        self._has_mask_method = False
+        self._has_mask_method = self._judged = False
 
     def reset(self, seed: int) -> View:
         observation, info = self.task.reset(seed=seed)
@@ -84,21 +86,23 @@ class SinglePlayer:
     ) -> View:
         observation, mask = split_mask(self._space, observation, info)
         features, images = self._reader.read(observation)
+        reads_mask, success = self.reads_masks and not terminated, success_in(info)
         return View(
             features[None],
-            np.ones(1, bool),
-            np.asarray(reward, np.float64).reshape(1),
-            images={name: image[None] for name, image in images.items()},
-            terminated=bool(terminated),
-            truncated=bool(
-                truncated and not terminated
-            ),  # a true ending on the last step stays one
-            mask=self._legal(mask, bool(truncated))
-            if self.reads_masks and not terminated
-            else None,
-            success=np.array([success_in(info)]),
-            infos=(info,),
+            _ACTIVE,
+            np.array(reward, np.float64).reshape(1),
+            bool(terminated),
+            bool(truncated and not terminated),  # a true ending on the last step stays one
+            {name: image[None] for name, image in images.items()} if images else images,
+            self._legal(mask, bool(truncated)) if reads_mask else None,
+            None,
+            None if math.isnan(success) and not self._judged else self._success(success),
+            (info,),
         )
+
+    def _success(self, said: float) -> Array:
+        self._judged = True
+        return np.array([said])
 
     def _legal(self, mask: Any, ended: bool) -> Array | None:
         if mask is None and self._has_mask_method:

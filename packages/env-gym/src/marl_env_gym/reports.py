@@ -15,8 +15,10 @@ _SUCCESS_KEYS = ("success", "is_success")
 
 def split_mask(space: spaces.Space[Any], observation: Any, info: Any) -> tuple[Any, Any]:
     """The observation as `space` declares it, and any mask that came with it or in `info`."""
-    if not (isinstance(observation, Mapping) and MASK in observation):
-        return observation, info.get(MASK) if isinstance(info, Mapping) else None
+    if isinstance(observation, np.ndarray) or not (
+        isinstance(observation, Mapping) and MASK in observation
+    ):
+        return observation, info.get(MASK) if info and isinstance(info, Mapping) else None
     rest = [key for key in observation if key != MASK]
     declared = isinstance(space, spaces.Dict) and space.keys() <= observation.keys()
     if not declared and len(rest) == 1:  # the space is that of the inner observation alone
@@ -44,8 +46,8 @@ def checked_mask(
 def success_in(*infos: Any) -> float:
     """1 or 0 as the first `info` to mention it says, and NaN if none does."""
     for info in infos:
-        for key in _SUCCESS_KEYS:
-            if isinstance(info, Mapping) and info.get(key) is not None:
+        for key in _SUCCESS_KEYS if info and isinstance(info, Mapping) else ():
+            if info.get(key) is not None:
                 return float(np.all(info[key]))
     return np.nan
 

@@ -39,6 +39,7 @@ class Simulator:
         # By agent, and NaN until the task says: success at any step, and at the agent's latest.
         self._ever: Array = np.full(self.player.spec.team or 1, np.nan)
         self._latest: Array = self._ever
+        self._unjudged, self.judged = self._ever, False
 
     def _own_generators(self, seed: int | None = None) -> AbstractContextManager[None]:
         return self._private.in_use(seed) if self._private else nullcontext()
@@ -54,26 +55,31 @@ class Simulator:
         with self._own_generators(seed):
             self.view = self.player.reset(seed)
         self.seed, self.actions, self._earned = seed, [], 0.0
-        self.running, self.lost, self._totals = True, False, np.zeros_like(self._totals)
-        self._ever = self._latest = np.full(len(self._ever), np.nan)
+        self.running, self.lost, self._totals = True, False, np.zeros(self._totals.shape)
+        self._ever, self._latest, self.judged = self._unjudged, self._unjudged, False
 
     def step(self, actions: Array) -> View:
         """`actions` has one for each agent."""
         acted = self.view.active
         if self.lost:
             view, self.lost = self.view._replace(reward=np.zeros(len(acted)), truncated=True), False
+        elif self._private is None:
+            view = self.player.step(actions)
         else:
             with self._own_generators():
                 view = self.player.step(actions)
         self.view, self.running = view, not (view.terminated or view.truncated)
         self.actions.append(actions.copy())
-        self._earned += float((view.reward * acted).sum())
+        self._earned += float(
+            view.reward[0] if len(acted) == 1 and acted[0] else (view.reward * acted).sum()
+        )
         if self._metrics:
             values = values_in(self._metrics, *view.infos)
             given = ~np.isnan(values)
             self._totals[0, given] = values[given]
             self._totals[1:] += np.where(given, values, 0), given
         if view.success is not None:
+            self.judged = True
             self._ever = np.fmax(self._ever, view.success)
             self._latest = np.where(acted | (view.success >= 0), view.success, self._latest)
         return view
@@ -85,8 +91,7 @@ class Simulator:
 
     def success(self) -> tuple[float, float]:
         """At any step, and at the last: shares of the agents that the task has judged, or NaN."""
-        judged = self._ever >= 0
-        if not judged.any():
+        if not (self.judged and (judged := self._ever >= 0).any()):
             return np.nan, np.nan
         return float(self._ever[judged].mean()), float((self._latest[judged] > 0).mean())
 

@@ -42,7 +42,7 @@ class RolloutBuffer:
         self._lengths: Array | None = None
 
     def __len__(self) -> int:
-        return self._size - int(self._waiting().sum())
+        return self._size - (int(self._waiting().sum()) if self._pays_late else 0)
 
     def add(self, transition: Transition) -> None:
         if self._order is not None:
@@ -60,9 +60,9 @@ class RolloutBuffer:
     def _append(self, step: Transition) -> None:
         before = step.observation
         self._steps.append(step)
-        self._size += int(before.running.sum())
+        self._size += np.count_nonzero(before.running)
         self._open = (self._open + 1) * step.next_observation.running
-        self._pays_late |= bool(step.reward[~before.active].any())
+        self._pays_late |= bool(np.count_nonzero(step.reward[~before.active]))
 
     def _waiting(self) -> Array:
         """[copies]: how many of each copy's latest steps wait."""
@@ -113,9 +113,10 @@ class RolloutBuffer:
 
     def _batch(self, steps: Array, lengths: Array | None = None) -> Rollouts:
         if self._joined is None:
+            joined = stack_transitions(self._steps)
             self._joined = (
-                stack_transitions(self._steps),
-                *advantages_and_targets(self._steps, self._settings, self._groups),
+                joined,
+                *advantages_and_targets(joined, len(self._open), self._settings, self._groups),
             )
         table, advantage, target = self._joined
         fields, rows = take_steps(table, steps)

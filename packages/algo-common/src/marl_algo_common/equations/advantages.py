@@ -6,7 +6,6 @@ each copy's reward and value for each of its rows. The dead count among those, s
 is the team's own GAE over a constant, and losing a member changes nobody's pay.
 """
 
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,8 +13,7 @@ from attrs import frozen
 from attrs.validators import ge, le
 
 from marl_algo_common.settings import usual
-from marl_core import Array, Observation, Transition, setting
-from marl_core.toolkit import take_agents_step
+from marl_core import Array, Transition, setting
 
 
 @frozen(kw_only=True)
@@ -38,73 +36,64 @@ class RolloutSettings:
 
 
 def advantages_and_targets(
-    rollout: Sequence[Transition], settings: RolloutSettings, groups: Array | None = None
+    table: Transition, copies: int, settings: RolloutSettings, groups: Array | None = None
 ) -> tuple[Array, Array]:
-    """For consecutive steps' rows, end to end. Both are zero where a row did not act.
+    """Both are [rows], and zero where a row did not act.
 
-    Given each agent's group, [agents], a fixed team's groups count as teams of their own.
+    `table` holds consecutive steps of so many `copies`, end to end. Given each agent's group,
+    [agents], a fixed team's groups count as teams of their own.
     """
-    if groups is not None and groups.any():
-        return _by_group(rollout, settings, groups)
-    decay, weight = settings.discount * settings.trace_decay, settings.global_weight
-    advantages, targets = [], []
-    later: Observation | None = None  # the next step's table, whose advantages these are:
-    local: Array = np.zeros(0)
-    owed: Array = np.zeros(0)  # what rows that no longer act are paid from then on, discounted
-    overall: Array = np.zeros(len(rollout[0].terminated))
-    for step in reversed(rollout):
-        before, after = step.observation, step.next_observation
-        value, next_value = step.extras["value"], step.extras["next_value"]
-        acting, copy = before.acting, before.copy
-        agents, next_agents = np.bincount(copy), np.bincount(after.copy)
-        bootstrap = settings.discount * ~step.terminated
+    before, after, gamma = table.observation, table.next_observation, settings.discount
+    acting, value, next_value = before.acting, table.extras["value"], table.extras["next_value"]
+    decay, weight, count = gamma * settings.trace_decay, settings.global_weight, 1
+    team, next_team = before.copy, after.copy  # each row's, with every step's teams apart
+    if groups is not None and (count := int(groups.max()) + 1) > 1:
+        team = next_team = team * count + np.resize(groups, len(team))
+    agents, next_agents = np.bincount(team), np.bincount(next_team)
+    bootstrap = gamma * (~table.terminated).repeat(count)
 
-        paid = step.reward + settings.discount * _sum_over_children(step, later, owed)
-        reward, owed = paid * acting, paid * ~acting
-        growth = (agents / next_agents)[copy] if settings.form == "authors" else 1.0
-        future = bootstrap[copy] * next_value + decay * _sum_over_children(step, later, local)
-        local = (reward + growth * future - value) * acting
+    # Copies that go on have the same rows in one step's next table and the next step's table.
+    went_on = np.concatenate([np.zeros(copies, bool), after.running[:-copies]])
+    parent = np.full(len(acting), -1)
+    inherits = went_on[before.copy]
+    parent[inherits] = table.parent[after.running[after.copy]][: inherits.sum()]
+    firsts = np.searchsorted(before.copy, np.arange(0, len(went_on) + 1, copies))
 
-        mean_value = _sum_by_copy(before, value * acting) / agents
-        overall = (
-            _sum_by_copy(before, reward) / agents
-            + bootstrap * _sum_by_copy(before, next_value) / next_agents
-            + decay * after.running * overall
-            - mean_value
+    reward = table.reward.astype(float)
+    if reward[~acting].any():  # what is paid after an agent has left counts for its last action
+        owed = _backward_sums(reward * ~acting, gamma * ~acting, parent, firsts)
+        reward += gamma * np.bincount(parent[inherits], owed[inherits], len(reward))
+    reward *= acting
+    growth = (agents / next_agents)[team] if settings.form == "authors" else 1.0
+    delta = (reward + growth * bootstrap[team] * next_value - value) * acting
+    local = _backward_sums(delta, decay * growth * acting, parent, firsts)
+
+    mean_value = np.bincount(team, value * acting) / agents
+    overall: Array = np.zeros(len(agents))
+    if weight:
+        delta = (
+            np.bincount(team, reward) / agents
+            + bootstrap * np.bincount(team, next_value) / next_agents
         )
-
-        if settings.form == "authors":
-            target = (1 - weight) * (local + value) + weight * (overall + mean_value)[copy]
-            advantage = target - value
-        else:
-            target, advantage = local + value, (1 - weight) * local + weight * overall[copy]
-        advantages.append(advantage * acting)
-        targets.append(target * acting)
-        later = before
-    return np.concatenate(advantages[::-1], dtype=np.float32), np.concatenate(
-        targets[::-1], dtype=np.float32
-    )
+        teams = np.arange(len(agents))
+        earlier = np.where(went_on.repeat(count), teams - copies * count, -1)
+        starts = np.arange(0, len(teams) + 1, copies * count)
+        overall = _backward_sums(delta - mean_value, np.full(len(teams), decay), earlier, starts)
+    if settings.form == "authors":
+        target = (1 - weight) * (local + value) + weight * (overall + mean_value)[team]
+        advantage = target - value
+    else:
+        target, advantage = local + value, (1 - weight) * local + weight * overall[team]
+    return (advantage * acting).astype(np.float32), (target * acting).astype(np.float32)
 
 
-def _by_group(
-    rollout: Sequence[Transition], settings: RolloutSettings, groups: Array
-) -> tuple[Array, Array]:
-    advantages, targets = np.zeros((2, len(rollout), len(rollout[0].reward)), np.float32)
-    for group in np.unique(groups):
-        agents = np.flatnonzero(groups == group).tolist()
-        own, rows = zip(*(take_agents_step(step, agents) for step in rollout), strict=True)
-        results = advantages_and_targets(own, settings)
-        advantages[:, rows[0]], targets[:, rows[0]] = (x.reshape(len(rollout), -1) for x in results)
-    return advantages.ravel(), targets.ravel()
+def _backward_sums(terms: Array, factors: Array, parent: Array, firsts: Array) -> Array:
+    """x = terms + factors · Σ x over a row's children, from the last step to the first.
 
-
-def _sum_over_children(step: Transition, later: Observation | None, values: Array) -> Array:
-    """[rows], from `values` for the rows of `later`, the table in which the next step began."""
-    after, children = step.next_observation, np.zeros(len(step.parent))
-    if later is not None:  # copies that went on have the same rows in both tables
-        children[after.running[after.copy]] = values[after.running[later.copy]]
-    return np.bincount(step.parent, children, len(step.reward))
-
-
-def _sum_by_copy(table: Observation, values: Array) -> Array:
-    return np.bincount(table.copy, values, len(table.running))
+    All but `firsts`, where each step's rows begin, are [rows]. A row without a parent has −1.
+    """
+    sums, bounds = np.append(terms, 0.0), firsts.tolist()  # the spare one takes what has no parent
+    shares = factors[parent]
+    for start, stop in zip(bounds[-2:0:-1], bounds[:1:-1], strict=True):
+        np.add.at(sums, parent[start:stop], shares[start:stop] * sums[start:stop])
+    return sums[:-1]

@@ -48,8 +48,9 @@ def select_copy(observation: Observation, copy: int) -> Observation:
 
 def take_copies(observation: Observation, copies: Array) -> tuple[Observation, Array]:
     """The table of these copies, in their order and with any repeats; and its rows' old numbers."""
-    starts = np.searchsorted(observation.copy, copies)
-    stops = np.searchsorted(observation.copy, copies + 1)
+    sizes = np.bincount(observation.copy, minlength=len(observation.running))
+    stops = sizes.cumsum()[copies]
+    starts = stops - sizes[copies]
     rows, copy = ranges(starts, stops)
     edges = edge_features = None
     if observation.edges is not None and observation.edge_features is not None:
@@ -93,7 +94,8 @@ def stack_copies(tables: Sequence[Observation]) -> Observation:
         images={
             name: np.concatenate([t.images[name] for t in tables]) for name in tables[0].images
         },
-        copy=np.concatenate([table.copy + first_copies[i] for i, table in enumerate(tables)]),
+        copy=np.concatenate([t.copy for t in tables])
+        + first_copies[:-1].repeat(np.diff(first_rows)),
         active=np.concatenate([table.active for table in tables]),
         running=np.concatenate([table.running for table in tables]),
         mask=joined([table.mask for table in tables]),
