@@ -31,3 +31,11 @@ def test_rows_are_rounded_to_few_sizes_and_the_padding_never_shows():
     network = mlp((64, 64, 3))
     x = torch.randn(1_025, 64, generator=torch.Generator().manual_seed(1))
     torch.testing.assert_close(network(x), torch.cat([network(part) for part in x.split(100)]))
+
+
+def test_a_stack_is_a_sequential_whose_hooks_still_run():
+    stack, x, seen = mlp((3, 5, 2)), torch.randn(4, 3), []
+    assert torch.equal(stack(x), torch.nn.Sequential(*stack)(x))
+    stack[0].register_forward_hook(lambda layer, given, output: seen.append(output.shape))
+    stack(x)
+    assert seen == [(4, 5)]

@@ -10,8 +10,15 @@ class CoMaddpg(Maddpg):
 
     def update_agents(self, batch: TeamBatch) -> list[tuple[Tensor, Tensor]]:
         team, others, results = self.model, self.other_actions(batch), []
+        next_actions = self.next_actions(batch)
         for agent in reversed(team.learners):
-            results.append(self.update_agent(agent, batch, others, self.next_actions(batch)))
-            if agent != team.learners[0]:
-                others[agent] = self.current_action(agent, batch)
+            results.append(self.update_agent(agent, batch, others, next_actions))
+            if agent == team.learners[0]:
+                break
+            others[agent] = self.current_action(agent, batch)
+            if next_actions is not None:  # its target actor has just moved
+                moved = self.target_network.network.pre_tanh(agent, batch.next_own[agent]).tanh()
+                next_actions[:, agent, : team.sizes[agent]] = (
+                    moved * batch.continues[:, agent, None]
+                )
         return results

@@ -24,6 +24,7 @@ class Optimiser:
     def __init__(self, parameters: Iterable[Tensor], rate: float, max_norm: float = 0) -> None:
         """Gradients are scaled down to `max_norm`, if it is given."""
         self.parameters, self._rate, self._max_norm = list(parameters), rate, max_norm
+        self._one = self.parameters[0].new_ones(()) if self.parameters else torch.ones(())
         self.rate_share = 1.0  # for a schedule to set
         # For each parameter, its count of steps and then its moments.
         self.slots = {
@@ -50,7 +51,7 @@ class Optimiser:
             if self._max_norm:  # as `clip_grad_norm_`, which takes twice as long
                 norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
                 torch._foreach_mul_(gradients, (self._max_norm / (norm + 1e-6)).clamp(max=1))
-            torch._foreach_add_(steps, steps[0].new_ones(()), alpha=1.0)
+            torch._foreach_add_(steps, self._one, alpha=1.0)
             self.move(parameters, gradients, steps, moments, self._rate * self.rate_share)
 
     @contextmanager

@@ -204,10 +204,10 @@ class Maddpg(OffPolicyLearner[MaddpgSettings, Team]):
         unit = self.scale.to_unit(batch.action)
         actions = by_agent(np.where(before.acting[:, None], unit, np.float32(0)))
         return TeamBatch(
-            own=team.by_agent(inputs),
-            seen=team.critic_inputs(inputs),
-            next_own=team.by_agent(next_inputs),
-            next_seen=team.critic_inputs(next_inputs),
+            own=(own := team.by_agent(inputs)),
+            seen=team.critic_inputs(inputs, own),
+            next_own=(next_own := team.by_agent(next_inputs)),
+            next_seen=team.critic_inputs(next_inputs, next_own),
             actions=[actions[:, agent, :size] for agent, size in enumerate(team.sizes)],
             acting=by_agent(before.acting),
             reward=by_agent(batch.reward),

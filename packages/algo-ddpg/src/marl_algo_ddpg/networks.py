@@ -66,9 +66,9 @@ class Team(Model):
     def by_agent(self, inputs: Inputs) -> list[Inputs]:
         return [inputs.take(slice(agent, None, self.team)) for agent in range(self.team)]
 
-    def critic_inputs(self, inputs: Inputs) -> list[Inputs]:
+    def critic_inputs(self, inputs: Inputs, own: list[Inputs]) -> list[Inputs]:
         """What each agent's critic sees beside the actions, with one row for each step."""
-        own, steps = self.by_agent(inputs), len(inputs.vector) // self.team
+        steps = len(inputs.vector) // self.team
         if not self.joint:
             return own
         vector, features = (

@@ -66,7 +66,7 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
     Settings: ClassVar[type] = PpoSettings
     needs = Needs(fixed_sizes=True, images=True, action_parts=True, batches="rollouts")
     defaults: ClassVar[dict[str, Any]] = {
-        "steps": 200_000,
+        "steps": 400_000,
         "copies": 8,
         "buffer": {"name": "rollout", "discount": 0.98},
     }

@@ -94,9 +94,9 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
         values = self.model.critics(inputs, self.tensor(self.scale.to_unit(batch.action)))
         loss = self.critic_loss(values, target, self.tensor(batch.weights))
         self.optimisers["critic"].minimise(loss)
-        errors = values.detach() - target[:, None]
-        self.buffer.prioritise(batch.keys, errors.abs().mean(dim=1).cpu().numpy())
-        first, second = errors.square().mean(dim=0).tolist()
+        errors = (values.detach() - target[:, None]).cpu().numpy()
+        self.buffer.prioritise(batch.keys, np.abs(errors).mean(axis=1))
+        first, second = np.square(errors).mean(axis=0).tolist()
         stats = {
             "loss/critic": loss.item(),
             "loss/critic_1": first,

@@ -30,7 +30,7 @@ class MeshError:
     """log₁₀ of a policy's error over a baseline's, at equal elements on held-out problems.
 
     It is the mean over the meshes that the policy makes at its several prices. The baseline's
-    error at each size is interpolated, so −0.3 means half the error.
+    error at each size is interpolated, never extrapolated, and −0.3 means half the error.
     """
 
     @frozen(kw_only=True)
@@ -51,8 +51,14 @@ class MeshError:
         ours = _curve(str(folder), file.step, task, own.problems, own.metric)
         theirs = _curve(own.baseline, None, task, own.problems, own.metric)
         counted = (own.elements[0] <= ours.elements) & (ours.elements <= own.elements[1])
-        if not counted.any():  # it is then judged by the sizes that it does make
-            counted[:] = True
+        counted &= (theirs.elements.min(0) <= ours.elements) & (
+            ours.elements <= theirs.elements.max(0)
+        )
+        if not counted.any():
+            raise UsageError(
+                f"{folder} makes no mesh of {own.elements[0]:,} to {own.elements[1]:,} elements "
+                f"whose size '{own.baseline}' also reaches. Widen the measure's `elements`."
+            )
         ratios = np.log10(ours.errors / theirs.errors_at(ours.elements))
         return float(ratios[counted].mean())
 

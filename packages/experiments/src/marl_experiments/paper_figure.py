@@ -76,6 +76,7 @@ def _explanation(comparison: Comparison, panels: set[str]) -> str:
         return "Each method has one run, so there are no intervals."
     runs = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else str(counts[0])
     dots = " Dots are single runs." * ("final" in panels)
+    dots += " ↓ means that lower is better." * any(t.lower_is_better for t in comparison.tasks)
     return (
         f"Lines are interquartile means of {runs} runs a task, and bands their 95% intervals.{dots}"
     )
@@ -83,7 +84,7 @@ def _explanation(comparison: Comparison, panels: set[str]) -> str:
 
 def _draw_panel(axes: Axes, table: Table, panel: str, colours: list[str], named: bool) -> None:
     """If `named`, the panel must itself say which method is which."""
-    metric = table.metric + " (lower is better)" * table.lower_is_better
+    metric = table.metric + " ↓" * table.lower_is_better
     if panel != "final":
         draw_curves(axes, table.curves(MOST_DRAWN), colours, by_time=panel == "time")
         axes.set_ylabel(metric)

@@ -6,7 +6,7 @@ from attrs import frozen
 from torch import Tensor, nn
 
 from marl_algo_common.encoders.inputs import Inputs, InputSpec
-from marl_algo_common.layers.dense import Activation, hidden_layers
+from marl_algo_common.layers.dense import Activation, Stack, hidden_layers
 from marl_core import setting
 
 
@@ -32,7 +32,7 @@ class Mlp(nn.Module):
         super().__init__()
         activations = (settings.activation,) if settings.activation else spec.activations
         layer_norm = spec.layer_norm if settings.layer_norm is None else settings.layer_norm
-        self.layers = nn.Sequential(
+        self.layers = Stack(
             *hidden_layers((spec.size, *spec.hidden), activations, layer_norm=layer_norm)
         )
 

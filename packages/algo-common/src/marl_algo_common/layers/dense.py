@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal, cast
 
 from torch import Tensor, nn
 
@@ -31,13 +31,31 @@ class Linear(nn.Linear):
 
     def forward(self, x: Tensor) -> Tensor:
         """[..., inputs] gives [..., outputs]."""
-        weight = self.weight
-        if not goes_to_onednn(x, weight):
-            return nn.functional.linear(x, weight, self.bias)
-        rows = len(x)
-        if padding := round_rows(rows) - rows:
-            return dense(nn.functional.pad(x, (0, 0, 0, padding)), weight, self.bias)[:rows]
-        return dense(x, weight, self.bias)
+        return _affine(x, self.weight, self.bias)
+
+
+def _affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if not goes_to_onednn(x, weight):
+        return nn.functional.linear(x, weight, bias)
+    rows = len(x)
+    if padding := round_rows(rows) - rows:
+        return dense(nn.functional.pad(x, (0, 0, 0, padding)), weight, bias)[:rows]
+    return dense(x, weight, bias)
+
+
+class Stack(nn.Sequential):
+    """`nn.Sequential`, less the cost of calling each layer as a module, unless it has a hook."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        layers: Any = self._modules.values()
+        for layer in layers:
+            if layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks:
+                x = layer(x)
+            elif type(layer) is Linear:
+                x = _affine(x, **cast("Any", layer._parameters))
+            else:
+                x = x.relu_() if type(layer) is nn.ReLU and layer.inplace else layer(x)
+        return x
 
 
 def hidden_layers(
@@ -56,6 +74,4 @@ def hidden_layers(
 
 def mlp(sizes: Sequence[int], activation: Activation = "relu", gain: float = 1.0) -> nn.Sequential:
     """From the first size to the last. With a small `gain`, the outputs start near zero."""
-    return nn.Sequential(
-        *hidden_layers(sizes[:-1], [activation]), Linear(sizes[-2], sizes[-1], gain)
-    )
+    return Stack(*hidden_layers(sizes[:-1], [activation]), Linear(sizes[-2], sizes[-1], gain))

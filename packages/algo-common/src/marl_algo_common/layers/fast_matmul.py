@@ -13,13 +13,15 @@ _HAS_WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasa
     torch.ops.mkldnn, "_linear_pointwise"
 )
 _MIN_MULTIPLICATIONS = 4_000_000  # below this, calling oneDNN costs more than it saves
+_WIDE = 256  # MKL is slowest on a few inputs into so many outputs, so there it pays sooner
 
 
 def goes_to_onednn(x: Tensor, weight: Tensor) -> bool:
     return (
         _HAS_WIDE_VECTORS
         and not torch.compiler.is_exporting()
-        and x.shape[0] * weight.numel() >= _MIN_MULTIPLICATIONS
+        and x.shape[0] * weight.numel()
+        >= _MIN_MULTIPLICATIONS / (4 if weight.shape[0] >= _WIDE else 1)
         and (x.dim(), x.is_cpu, x.dtype) == (2, True, torch.float32)
     )
 
@@ -33,6 +35,8 @@ def round_rows(rows: int) -> int:
 def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """x [rows, in], weight [out, in] and bias [out] give [rows, out]."""
     if goes_to_onednn(x, weight):
+        if not torch.is_grad_enabled():
+            return _product(x, weight, bias)
         result: Tensor = OneDnnDense.apply(x, weight, bias)  # type: ignore[no-untyped-call]
         return result
     return torch.nn.functional.linear(x, weight, bias)
@@ -41,6 +45,15 @@ def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     result: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
     return result
+
+
+def _weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
+    """oneDNN copies a transposed first argument, so that is the narrower of the two."""
+    return (
+        _product(x.T, gradient.T).T
+        if 4 * x.shape[1] < gradient.shape[1]
+        else _product(gradient.T, x.T)
+    )
 
 
 class OneDnnDense(torch.autograd.Function):
@@ -56,6 +69,6 @@ class OneDnnDense(torch.autograd.Function):
         for_x, for_weight, for_bias = ctx.needs_input_grad
         return (
             _product(gradient, weight.T) if for_x else None,
-            _product(gradient.T, x.T) if for_weight else None,
+            _weight_gradient(gradient, x) if for_weight else None,
             gradient.sum(0) if for_bias else None,
         )

@@ -35,9 +35,9 @@ class Normaliser(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """[rows, size], standardised and clipped."""
         if self.agents == 1:
-            x = (x - self.mean) / self.std
+            x = (x - self.mean).div_(self.std)
         elif len(self.mean):
-            x = ((x.reshape(-1, len(self.mean)) - self.mean) / self.std).view(x.shape)
+            x = (x.reshape(-1, len(self.mean)) - self.mean).div_(self.std).view(x.shape)
         return x if self.clip is None else x.clamp(-self.clip, self.clip)
 
     def observe(self, x: Array) -> None:

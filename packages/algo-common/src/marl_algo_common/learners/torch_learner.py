@@ -11,7 +11,10 @@ from attrs import evolve
 from torch import nn
 
 from marl_algo_common.device import prepare_torch
+from marl_algo_common.encoders.mlp import Mlp
+from marl_algo_common.layers.dense import Linear, Stack
 from marl_algo_common.models.model import Model
+from marl_algo_common.models.network import Network
 from marl_algo_common.policies import ContinuousPolicy, GreedyPolicy
 from marl_algo_common.ranks import start_alike
 from marl_algo_common.saving import Saved, restore_module
@@ -21,6 +24,7 @@ from marl_core.toolkit import TorchGenerator
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S")
+_MODELESS = Linear, Stack, Mlp, Network, nn.ReLU, nn.Tanh  # alike in training and evaluation
 
 
 class TorchLearner(Saved, Generic[S, M]):
@@ -39,7 +43,8 @@ class TorchLearner(Saved, Generic[S, M]):
         self.tensor = self.model.tensor
         self.optimisers: dict[str, Any] = {}
         self.rng = np.random.default_rng(context.seed)
-        self._modules = list(self.model.modules())
+        self._modal = [one for one in self.model.modules() if type(one) not in _MODELESS]
+        self._own_modes = [one for one in self._modal if type(one).train is not nn.Module.train]
 
     @classmethod
     def build_model(cls, settings: S, spec: EnvSpec) -> M:
@@ -71,11 +76,10 @@ class TorchLearner(Saved, Generic[S, M]):
 
     def _set_mode(self, training: bool) -> None:
         """As `model.train`, which would take a tenth of a small network's update."""
-        for module in self._modules:
+        for module in self._modal:
             vars(module)["training"] = training
-        for module in self._modules:
-            if type(module).train is not nn.Module.train:
-                module.train(training)
+        for module in self._own_modes:
+            module.train(training)
 
     def set_rates(self, final_share: float, progress: float) -> None:
         """Let every learning rate fall linearly, to that share of itself at progress 1."""
@@ -90,7 +94,9 @@ class TorchLearner(Saved, Generic[S, M]):
         if type(getattr(policy, "model", None)) is not type(self.model):
             raise UsageError("This learner can start only from a policy of its own kind.")
         restore_module(self.model, policy.state())
-        for theirs, ours in zip(cast("Any", policy).model.modules(), self._modules, strict=False):
+        for theirs, ours in zip(
+            cast("Any", policy).model.modules(), self.model.modules(), strict=False
+        ):
             if (trained := type(theirs).__name__) != type(ours).__name__:
                 raise UsageError(
                     f"The policy has a {trained} where this learner has a {type(ours).__name__}. "

@@ -45,7 +45,7 @@ class Finding:
     @property
     def evidence(self) -> str:
         means = [
-            f"{name} {number(statistics.fmean(own))} ({len(own)} seeds)"
+            f"{name} {number(statistics.fmean(own))} (n = {len(own)})"
             for name, own in self.values.items()
         ]
         means += [] if self.against is None else [number(self.against)]

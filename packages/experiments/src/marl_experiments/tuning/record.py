@@ -49,7 +49,12 @@ class Record:
     @property
     def best(self) -> Trial | None:
         finished = (trial for trial in self.trials if trial.status == "finished")
-        return max(finished, key=lambda trial: self.sign * trial.scores[-1][1], default=None)
+
+        def merit(trial: Trial) -> tuple[float, float]:
+            scores = [self.sign * score for _, score in trial.scores]
+            return scores[-1], sum(scores) / len(scores)  # of equals, the one that learned sooner
+
+        return max(finished, key=merit, default=None)
 
     def write(self, folder: Path) -> None:
         write_json(folder / RECORD, {"format": FORMAT, **attrs.asdict(self)})
