@@ -185,6 +185,8 @@ def test_a_laptops_preset_differs_only_in_size(method):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES["sweep"])
 def test_a_shipped_study_is_valid_and_has_seeds_enough_for_a_verdict(name):
+    if name.startswith("smax"):
+        pytest.importorskip("jaxmarl")
     table = read_sweep(name)
     assert len(table["sweep"]["seed"]) >= 4
     points = expand(table | {"sweep": {"seed": [0]}})

@@ -25,6 +25,8 @@ def commands(page):
 def shortened(words):
     if words[:2] == ["afem", "pareto"]:
         return [*words, "--problems", "1"]
+    if words[0] == "tune":
+        return [*words, "--seeds", "1"]
     if words[0] != "run":
         return words
     at = words.index("--steps") if "--steps" in words else len(words)
