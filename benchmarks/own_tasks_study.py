@@ -49,7 +49,9 @@ def score(
 
 def door_key(folder: Path, seed: int, _peer: str) -> Iterator[str]:
     seconds = trained(
-        folder, {"env": "gym:MiniGrid-DoorKey-5x5-v0", "learner": "ppo"}, {"seed": seed}
+        folder,
+        {"env": "gym:MiniGrid-DoorKey-5x5-v0", "learner": "ppo", "steps": 200_000},
+        {"seed": seed},
     )
     yield f"{score(folder)} in {seconds:.0f} s"
 

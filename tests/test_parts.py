@@ -79,7 +79,7 @@ def test_an_idea_keeps_its_learners_contract(learner, settings, logged):
     [
         ("ppo", "CartPole-v1", CAUSAL, "'causal-weights' doesn't fit .* continuous actions"),
         ("ppo", "Pendulum-v1", CAUSAL | {"entropy_weight": 0}, "'entropy_weight' must be > 0"),
-        ("sac", "Pendulum-v1", NEIGHBOURHOOD, "These would fit: greedy, qsim-sampled, smoothed"),
+        ("sac", "Pendulum-v1", NEIGHBOURHOOD, "These would fit: greedy, .*qsim-sampled, smoothed"),
         ("sac", "Pendulum-v1", {"encoder": "gru"}, "has memory, which this learner can't train"),
         ("dqn", "CartPole-v1", {"encoder": "cnn"}, "needs images"),
         ("dqn", "CartPole-v1", {"encoder": "gnn"}, "needs edges"),

@@ -64,7 +64,7 @@ def test_changing_between_qmix_and_qsim_changes_the_target(tmp_path, learner, ta
 def test_a_targets_name_and_settings_can_be_given_apart():
     settings = {"learner.target.similarity": "cosine", "learner.target": "qsim-sampled"}
     layer = overridden({"env": {"name": "battle"}, "learner": {"name": "vdn"}}, settings)
-    assert plan(layer).config["learner"]["target"]["similarity"] == "cosine"
+    assert plan(layer).config["learner"]["target"]["similarity"] == {"name": "cosine"}
 
 
 def test_the_maddpg_family_fits_continuous_pettingzoo_tasks(tmp_path):

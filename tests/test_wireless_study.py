@@ -63,7 +63,7 @@ def test_the_paper_budget_retrains_the_published_networks():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"eval": {"env": {"variant": "standard"}}}, {"seed": 1}, {"env.subcarriers": 8}]
+    "settings", [{"eval": {"env": {"variant": "standard"}}}, {"seed": 1}, {"env.subcarriers": 5}]
 )
 def test_what_would_spoil_the_study_is_refused_before_training(tmp_path, settings):
     with pytest.raises(UsageError, match=r"sets .* itself|need a subcarrier each"):

@@ -54,7 +54,7 @@ class Fragile(small_tasks.Shifted):
     def reward(self, action):
         self.steps += 1
         if self.steps == 100 and Path(os.environ["TROUBLE"]).exists():
-            os.kill(os.getpid(), signal.SIGSEGV if self.crashes else 0)
+            os.kill(os.getpid(), signal.SIGKILL if self.crashes else 0)
             raise OSError("the licence has run out")
         return super().reward(action)
 
@@ -66,12 +66,12 @@ def test_a_worker_that_fails_stops_the_run_which_resumes_exactly(
     monkeypatch.setenv("TROUBLE", str(trouble := tmp_path / "trouble"))
     monkeypatch.setattr(Fragile, "crashes", crashes, raising=False)
     more, before = (
-        {"workers": 2, "checkpoint_every": 0, "eval.episodes": 2},
+        {"workers": 2, "checkpoint_every": 0.05, "eval.episodes": 2},
         psutil.Process().children(),
     )
     train(tmp_path / "whole", Fragile, "ppo", 440, **more)
     trouble.touch()
-    with pytest.raises(error, match="ended with SIGSEGV.*resume" if crashes else "licence"):
+    with pytest.raises(error, match="ended with SIGKILL.*resume" if crashes else "licence"):
         train(tmp_path / "broken", Fragile, "ppo", 440, **more)
     assert psutil.Process().children() == before
     trouble.unlink()

@@ -18,7 +18,7 @@ def trained(folder, name, **settings):
 
 
 def test_with_all_weight_on_the_state_value_it_is_mappo(tmp_path):
-    plain = trained(tmp_path / "plain", Mappo)
+    plain = trained(tmp_path / "plain", Mappo, compiled=False)
     assert np.array_equal(trained(tmp_path / "blended", QsimMappo, blend=1), plain)
     assert not np.array_equal(trained(tmp_path / "smoothed", QsimMappo), plain)
 

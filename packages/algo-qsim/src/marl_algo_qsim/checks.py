@@ -16,7 +16,7 @@ _COUNT = 4
 
 def _use(similarity: Any, spec: EnvSpec, step: Transition, number: int) -> object:
     table, rng, size = step.next_observation, np.random.default_rng(number), action_size(spec)
-    shape = len(table.running), _COUNT, spec.team or 1
+    shape = len(table.copy) // (spec.team or 1), _COUNT, spec.team or 1
     free, discrete = table.active.reshape(shape[::2]), bool(spec.choice_counts)
     actions = rng.integers(size, size=shape) if discrete else rng.random((*shape, size), np.float32)
     chances = rng.dirichlet(np.ones(size), shape[::2]).astype(np.float32)

@@ -43,7 +43,7 @@ def find_task(task: str) -> gymnasium.envs.registration.EnvSpec:
     module, _, task_id = task.rpartition(":")
     if module:
         import_own(module)
-    elif task_id not in gymnasium.registry and (suite := _suite_of(task_id)):
+    elif suite := _suite_of(task_id):
         extra, needed, registrar = suite
         _require(f"gym:{task}", extra, *needed)
         with warnings.catch_warnings():

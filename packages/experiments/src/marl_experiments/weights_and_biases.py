@@ -6,14 +6,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from marl_core.toolkit import missing_extra
-
 _runs: dict[Path, Any] = {}
 
 
 def start(folder: Path, project: str, config: dict[str, Any]) -> None:
     """A resumed run goes on under its first ID."""
     if not find_spec("wandb"):
+        from marl_core.toolkit import (
+            missing_extra,
+        )  # it loads NumPy, which `list` must not wait for
+
         raise missing_extra("MARL_WANDB", "marl-experiments", "wandb")
     import wandb
 

@@ -102,9 +102,7 @@ def _use_entropy(part: EntropyWeights, spec: EnvSpec, step: Transition, number: 
 def finite(result: Tensor, stats: Stats) -> tuple[Array, Stats]:
     require(result.isfinite().all(), "Its result holds NaN or infinity.")
     require(all(map(math.isfinite, stats.values())), f"It logs NaN or infinity: {stats}.")
-    return result.detach().numpy().copy(), {
-        k: v for k, v in stats.items() if not k.endswith("/seconds")
-    }
+    return result.detach().numpy().copy(), stats
 
 
 class _Player:

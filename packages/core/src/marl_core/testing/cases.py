@@ -135,7 +135,8 @@ def _difference(a: Any, b: Any, path: str, exact: bool) -> str | None:
     if isinstance(a, Mapping) and isinstance(b, Mapping):
         if a.keys() != b.keys():
             return f"{path} has the keys {list(b)}, not {list(a)}"
-        parts = [(a[key], b[key], f"{path}.{key}".lstrip(".")) for key in a]
+        untimed = (key for key in a if not str(key).endswith("/seconds"))
+        parts = [(a[key], b[key], f"{path}.{key}".lstrip(".")) for key in untimed]
     elif isinstance(a, list | tuple) and isinstance(b, list | tuple):
         if len(a) != len(b):
             return f"{path} has {len(b)} entries, not {len(a)}"
