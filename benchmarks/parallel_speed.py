@@ -47,7 +47,7 @@ def step_rate(name: Any, rounds: int, workers: int) -> float:
 def instance_rate(ranks: int) -> float:
     launcher = f"-m torch.distributed.run --nproc-per-node {ranks} --master-addr 127.0.0.1"
     options = f"--env cvrp --learner pomo --set env.customers=50 --steps {60_000 * ranks}"
-    rarely = "--set eval.every=1000000000 --set eval.episodes=1"
+    rarely = "--set eval.every=1000000000 --set eval.episodes=1 --set log_every=1"
     with tempfile.TemporaryDirectory() as out:
         command = f"{launcher} -m marl_core run {options} {rarely} --out {out}"
         output_of(sys.executable, *command.split())

@@ -237,7 +237,7 @@ def new(
 
 def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
     # They import NumPy, which `list` needn't wait for.
-    from marl_core.runtime.joining import is_first_rank
+    from marl_core.runtime.launch import is_first_rank
     from marl_core.storage.run_folder import summary_of
 
     try:

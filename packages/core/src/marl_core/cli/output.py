@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.table import Table
 
-from marl_core.runtime.joining import started_ranks
+from marl_core.runtime.launch import started_ranks
 from marl_core.runtime.terminal import number, stdout
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """Joining the other processes of a run that `torchrun` has started."""
 
-import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, TypeVar, cast
@@ -12,6 +11,7 @@ from marl_core.contracts.errors import UsageError
 from marl_core.contracts.ranks import Ranks
 from marl_core.plugins.registry import Registry
 from marl_core.runtime.fitting import installed
+from marl_core.runtime.launch import started_ranks
 
 T = TypeVar("T")
 
@@ -57,11 +57,3 @@ def from_first_rank(ranks: Ranks, work: Callable[[], T]) -> T:
     if refusal:
         raise UsageError(refusal)
     return cast("T", result)
-
-
-def started_ranks() -> int:
-    return int(os.environ.get("WORLD_SIZE", 1)) if "MASTER_ADDR" in os.environ else 1
-
-
-def is_first_rank() -> bool:
-    return started_ranks() == 1 or os.environ.get("RANK") == "0"
