@@ -1,8 +1,10 @@
 """Work too long for `make test`. Each session has an environment of its own."""
 
 import re
+import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import nox
@@ -11,6 +13,7 @@ nox.options.default_venv_backend = "venv"
 nox.options.sessions = ["tests"]
 
 PIP = "pip>=25.1"  # for dependency groups
+JAXMARL = "jaxmarl==0.2.0"  # installed without its dependencies, which cap gymnasium
 PYTHONS = ("3.11", "3.12", "3.13")
 MEMBERS = {
     file.parent.name: nox.project.load_toml(file)["project"]
@@ -98,19 +101,36 @@ def lowest(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Speed beside Stable-Baselines3, rl4co, BenchMARL and scikit-fem. It needs a quiet machine."""
-    _install_all(session, "mpe2")
-    shared = ("torch", "gymnasium", "mujoco", "numpy", "mpe2")
+    """Speed beside SBX, JaxMARL and other peers. It needs a quiet machine."""
+    _install_all(session, "mpe2", "./packages/env-smax[jax]")
+    session.install("--no-deps", JAXMARL)
+    shared = ("torch", "gymnasium", "mujoco", "mpe2")
     frozen = str(session.run("python", "-m", "pip", "freeze", silent=True)).splitlines()
     pins = [line for line in frozen if line.partition("==")[0] in shared]
-    folder = Path(session.create_tmp(), "peers").resolve()
+    folder = Path(session.create_tmp(), "peers").resolve()  # SBX needs a newer SciPy than lingam
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    python, peers = str(folder / "bin" / "python"), ("benchmarl", "rl4co", "stable-baselines3")
-    pip = python, "-m", "pip", "--quiet"
-    session.run(*pip, "install", *peers, "gymnasium[mujoco]", *pins, external=True)
+    python = str(folder / "bin" / "python")
+    pip = partial(session.run, python, "-m", "pip", "--quiet", external=True)
+    peers = "benchmarl", "rl4co", "sbx-rl", "stable-baselines3", "chex", "jaxtyping", "safetensors"
+    pip("install", *peers, "gymnasium[mujoco]", *pins)
+    pip("install", "--no-deps", JAXMARL)
     # BenchMARL asks for it and never uses it. Beside a CPU torch, it breaks rl4co's import.
-    session.run(*pip, "uninstall", "--yes", "torchvision", external=True)
-    session.run("python", "benchmarks/speed.py", python, *session.posargs)
+    pip("uninstall", "--yes", "torchvision")
+    pip("download", "--no-deps", "--no-binary", "jaxmarl", "jaxmarl==0.0.2", "--dest", str(folder))
+    shutil.unpack_archive(folder / "jaxmarl-0.0.2.tar.gz", folder, filter="data")
+    source = str(folder / "jaxmarl-0.0.2")
+    session.run("python", "benchmarks/speed.py", python, source, *session.posargs)
+    if not session.posargs:
+        session.run("python", "benchmarks/time_to_solve.py", python)
+
+
+@nox.session
+def gpu(session: nox.Session) -> None:
+    """Train, resume, repeat, evaluate and time every learner on a GPU."""
+    if not shutil.which("nvidia-smi"):
+        session.skip("no NVIDIA GPU was found")
+    _install_all(session, "--group", "dev")
+    session.run("pytest", "-q", "-s", "-rs", "tests/long/test_gpu.py", *session.posargs)
 
 
 @nox.session

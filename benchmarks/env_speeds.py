@@ -21,10 +21,10 @@ _PLAIN_WIRELESS = Path(__file__).parents[1] / "packages/env-wireless/tests/wirel
 def _rate(work: Callable[[], int]) -> float:
     """`work` says how much it did. Its first call loads compiled code, and isn't timed."""
     work()
-    done, start = 0, time.perf_counter()
-    while time.perf_counter() < start + _SECONDS:
+    done, start = 0, time.process_time()
+    while time.process_time() < start + _SECONDS:
         done += work()
-    return done / (time.perf_counter() - start)
+    return done / (time.process_time() - start)
 
 
 def battle_rate(name: str, copies: int = 32) -> float:
@@ -89,12 +89,11 @@ def wireless_loop_rate() -> float:
 
 
 def mesh_rate(timed: str, size: int = 1_500) -> float:
-    """Of the "step" that reaches about that size; or, on its mesh, a "bare" solve or a "solve"."""
+    """Of the "step" that reaches about that size, or of a "bare" solve on its mesh."""
     import skfem
     from skfem.models.poisson import laplace, unit_load
 
     from marl_env_afem.graphs import RESIDUAL
-    from marl_env_afem.pde.solvers import solver
 
     env: Any = make_env("afem", 1, {"horizon": 20})
     seconds = []
@@ -103,24 +102,21 @@ def mesh_rate(timed: str, size: int = 1_500) -> float:
         while len(table.copy) < 0.7 * size:
             residual = table.features[:, RESIDUAL]
             marks: Array = residual >= np.quantile(residual, 0.85 * (len(residual) > 200))
-            started = time.perf_counter()
+            started = time.process_time()
             table = env.step(marks.astype(int)).observation
-        mesh, stepped = env.episode(0).solution.mesh, time.perf_counter()
+        mesh, stepped = env.episode(0).solution.mesh, time.process_time()
         grid = skfem.MeshTri(mesh.points.T.copy(), mesh.triangles.T.copy())
         basis = skfem.Basis(grid, skfem.ElementTriP1())
         matrix, right, fixed = laplace.assemble(basis), unit_load.assemble(basis), basis.get_dofs()
         skfem.solve(*skfem.condense(matrix, right, D=fixed))
-        bare, given = time.perf_counter() - stepped, np.full(len(right), np.nan)
-        given[fixed.all()], solving = 0, time.perf_counter()
-        solver(matrix, given)(right)
-        spans = {"step": stepped - started, "bare": bare, "solve": time.perf_counter() - solving}
+        spans = {"step": stepped - started, "bare": time.process_time() - stepped}
         seconds.append(spans[timed])
     return 1 / statistics.median(seconds)
 
 
 def contests() -> Iterator[Contest]:
-    step, bare, solve = (partial(mesh_rate, timed) for timed in ("step", "bare", "solve"))
-    yield Contest("`afem` at about 1,500 elements, steps", step, "a scikit-fem solve", bare, solve)
+    step, bare = (partial(mesh_rate, timed) for timed in ("step", "bare"))
+    yield Contest("`afem` at about 1,500 elements, steps", step, "a scikit-fem solve", bare)
     yield Contest(
         "`wireless`, 256 copies, steps", wireless_rate, "a loop over users", wireless_loop_rate
     )

@@ -1,4 +1,4 @@
-"""What the speed benchmarks share: each contestant runs in a new process, on one thread."""
+"""What the speed benchmarks share: each contestant runs in a new process, on one core."""
 
 import multiprocessing
 import os
@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,7 +19,6 @@ COMMAND = Path(sys.executable).with_name("marl-core")
 os.environ.update(
     OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MARL_REPORT="0", MARL_TENSORBOARD="0"
 )
-_PRODUCTS = ("::mm", "::addmm", "::bmm", "::baddbmm", "::_linear_pointwise", "_flash_attention")
 
 Rate = Callable[[], float]
 
@@ -27,22 +27,19 @@ class Round(NamedTuple):
     ours: float
     theirs: float
     memory: float
-    floor: float | None = None
 
 
 class Contest(NamedTuple):
-    """Each rate is of the same work, per second."""
+    """Each rate is of the same work, per CPU-second."""
 
     job: str
     ours: Rate
     rival: str
     theirs: Rate
-    floor: Rate | None = None  # if only the matrix products, or the sparse solve, took time
 
     def play(self) -> Round:
         ours, memory = apart(self.ours)
-        floor = apart(self.floor)[0] if self.floor else None
-        return Round(ours, apart(self.theirs)[0], memory, floor)
+        return Round(ours, apart(self.theirs)[0], memory)
 
 
 class Duel(NamedTuple):
@@ -70,6 +67,8 @@ def apart(work: Callable[[], T]) -> tuple[T, float]:
 
 
 def _with_memory(work: Callable[[], T]) -> tuple[T, float]:
+    if hasattr(os, "sched_setaffinity"):  # JAX has no other sure way to keep to one thread
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     return work(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
@@ -86,25 +85,21 @@ class Training(NamedTuple):
     first: int
     last: int
     unit: str = "step"
-    idle: int = 0  # of the units, before any update
 
     def _lines(self) -> list[dict[str, float]]:
         settings = {"eval.every": 10**9, "eval.episodes": 1, **self.settings}
+        lines = []
+
+        def record(line: dict[str, float]) -> bool:
+            lines.append(line | {"seconds": time.process_time()})
+            return line[self.unit] < self.last
+
         with tempfile.TemporaryDirectory() as folder:
-            marl_core.run(settings=settings, out=folder, progress=False)
-            return marl_core.read_run(folder).metrics
+            marl_core.run(settings=settings, out=folder, progress=False, callback=record)
+        return lines
 
     def rate(self) -> float:
         lines = self._lines()
         start, end = (next(x for x in lines if x[self.unit] >= n) for n in (self.first, self.last))
-        assert end is not lines[-1], "the last line's time includes an evaluation"
+        assert end["step"] < self.settings["steps"], "a run's last line waits for an evaluation"
         return (end[self.unit] - start[self.unit]) / (end["seconds"] - start["seconds"])
-
-    def floor(self) -> float:
-        import torch
-
-        with torch.profiler.profile() as profile:
-            lines = self._lines()
-        events = profile.profiler.kineto_results.events()
-        nanoseconds = sum(e.duration_ns() for e in events if any(p in e.name() for p in _PRODUCTS))
-        return float((lines[-1][self.unit] - self.idle) / nanoseconds * 1e9)

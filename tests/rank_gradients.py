@@ -29,7 +29,9 @@ def gradient(learner, ranks, scope):
     for _ in range(10):
         trainer.advance()
     batch = parts.buffer.sample(40)
-    shares = np.split(np.arange(40), [13] if ranks.count > 1 else [])  # unequal on purpose
+    shares = np.split(
+        np.arange(len(batch.terminated)), [13] if ranks.count > 1 else []
+    )  # unequal on purpose
     fields, rows = take_steps(batch, shares[ranks.rank])
     own = Rollouts(**fields, advantage=batch.advantage[rows], value_target=batch.value_target[rows])
     parts.learner.context = attrs.evolve(parts.learner.context, ranks=ranks)

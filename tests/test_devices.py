@@ -1,11 +1,14 @@
 """Every installed learner computes where `device` says."""
 
+import numpy as np
 import pytest
 import torch
 from learner_toys import last_toy
 from second_device import DEVICE, second_device
 
 import marl_core
+from marl_algo_common import Model
+from marl_algo_common.buffers import device_replay
 from marl_core.plugins.registry import Registry
 
 CASES = [
@@ -30,6 +33,30 @@ def test_the_stand_in_refuses_what_a_gpu_would():
             there.numpy()
         with pytest.raises(TypeError, match="float64"):
             torch.ones(2).double().to(DEVICE)
+
+
+@pytest.mark.filterwarnings("ignore:.*meta parameter")
+def test_replay_that_is_kept_on_the_device_trains_the_same_policy(tmp_path, monkeypatch):
+    learner = {"name": "sac", "hidden": [8], "batch_size": 8, "warmup_steps": 20}
+    config = {"env": "gym:Pendulum-v1", "learner": learner, "steps": 30, "copies": 2}
+    settings = {"buffer.capacity": 25, "eval.episodes": 1, "env.max_episode_steps": 7}
+    states, used, tensor = [], [], Model.tensor
+
+    def spy(model, array):
+        used.append(id(array) in model.resident)
+        return tensor(model, array)
+
+    monkeypatch.setattr(Model, "tensor", spy)
+    for room in (0, 10**9):
+        monkeypatch.setattr(device_replay, "free_bytes", lambda _, room=room: room)
+        with second_device():
+            folder = marl_core.run(
+                config, settings=settings, device=DEVICE, out=tmp_path / str(room)
+            ).folder
+            marl_core.resume(folder, steps=40)
+        states.append(marl_core.load_policy(folder).state())
+        assert any(used) == bool(room)
+    np.testing.assert_equal(*states)
 
 
 @pytest.mark.slow

@@ -36,7 +36,7 @@ class Clock(Callback):  # type: ignore[misc]
         self.times: list[float] = []
 
     def on_train_end(self, training_td: object, group: str) -> None:
-        self.times.append(time.perf_counter())
+        self.times.append(time.process_time())
 
 
 if __name__ == "__main__":

@@ -36,6 +36,6 @@ def train(count: int) -> None:
 
 
 train(updates)  # early tours have many routes, and so more steps
-start = time.perf_counter()
+start = time.process_time()
 train(updates)
-print(time.perf_counter() - start)
+print(time.process_time() - start)

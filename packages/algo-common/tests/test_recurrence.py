@@ -6,6 +6,7 @@ from torch import nn
 from torch.nn.utils.rnn import pack_sequence
 
 from marl_algo_common import packed_order
+from marl_algo_common.layers.arithmetic import Arithmetic
 from marl_algo_common.layers.recurrence import GruCell
 from marl_core.toolkit import TorchGenerator
 
@@ -25,6 +26,25 @@ def test_values_and_gradients_are_torchs_own(lengths):
         torch.autograd.grad(ours, list(cell.parameters()), pull),
         torch.autograd.grad(theirs, list(gru.parameters()), pull),
     )
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=20), st.integers(1, 40), st.integers(1, 70))
+def test_the_compiled_passes_are_the_torch_ones(lengths, inputs, width):
+    sizes = packed_order(np.array(lengths), 1)[1]
+    with TorchGenerator(0):
+        cell, x = GruCell(inputs, width), torch.randn(sum(sizes), inputs, requires_grad=True)
+        first, pull = torch.randn(sizes[0], width), torch.randn(len(x), width)
+
+    def results():
+        hidden = cell.unroll(x, sizes, first)
+        with torch.no_grad():
+            unrecorded = cell.unroll(x, sizes, first)
+        return hidden, unrecorded, *torch.autograd.grad(hidden, [x, *cell.parameters()], pull)
+
+    expected = results()
+    with Arithmetic(compiled=True):
+        torch.testing.assert_close(results(), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_sequences_are_packed_by_time_and_longest_first():

@@ -26,10 +26,15 @@ from .equations.returns import (
     td_target,
 )
 from .fixed_state_bias import fixed_state_values
+from .kernels.tanh import tanh_in_place
+from .layers.arithmetic import Arithmetic
+from .layers.attention import attend
 from .layers.dense import Activation, Linear, mlp
 from .layers.fast_matmul import dense, round_rows
+from .layers.low_precision import Precision
 from .layers.normaliser import Normaliser
 from .learners.off_policy import OffPolicyLearner
+from .learners.tensor_means import Measured, TensorMeans
 from .learners.torch_learner import TorchLearner
 from .learners.update_schedule import UpdateSchedule
 from .memory_estimates import require_update, require_weights
@@ -54,6 +59,7 @@ __all__ = [
     "Activation",
     "Adam",
     "AfterUpdate",
+    "Arithmetic",
     "Cnn",
     "ContinuousPolicy",
     "Creditable",
@@ -67,12 +73,14 @@ __all__ = [
     "Inputs",
     "LateRewards",
     "Linear",
+    "Measured",
     "Mlp",
     "Model",
     "Network",
     "Normaliser",
     "OffPolicyLearner",
     "Optimiser",
+    "Precision",
     "PrioritisedReplay",
     "QPolicy",
     "Replay",
@@ -84,12 +92,14 @@ __all__ = [
     "Successors",
     "Target",
     "TargetNetwork",
+    "TensorMeans",
     "TorchLearner",
     "TrainedNetwork",
     "Update",
     "UpdateSchedule",
     "Valuer",
     "action_size",
+    "attend",
     "categorical",
     "chunks",
     "dense",
@@ -116,6 +126,7 @@ __all__ = [
     "squashed_sample",
     "start_alike",
     "sum_by",
+    "tanh_in_place",
     "td_target",
     "usual",
     "with_default",

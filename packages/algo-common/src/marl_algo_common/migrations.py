@@ -14,9 +14,16 @@ from marl_core import Outdated, State
 
 _MLP = {"name": "mlp"}
 _GREEDY = {"name": "greedy"}
-_SAC = {"encoder": _MLP, "target": _GREEDY, "final_rate_share": 1.0, "early_updates": False}
-_DDPG = {"encoder": _MLP, "other_actions": "stored"}
-_QMIX = {"encoder": _MLP, "dead_utilities": False}
+_SAC = {
+    "compiled": False,
+    "precision": "float32",
+    "encoder": _MLP,
+    "target": _GREEDY,
+    "final_rate_share": 1.0,
+    "early_updates": False,
+}
+_DDPG = {"compiled": False, "encoder": _MLP, "other_actions": "stored"}
+_QMIX = {"compiled": False, "encoder": _MLP, "dead_utilities": False}
 _SAMPLED = {"with_greedy": True, "drawn_from": "online", "weights": "sum"}
 _PPO = {
     "groups_share_weights": False,
@@ -26,6 +33,7 @@ _PPO = {
     "value_unit": "returns",
 }
 _DQN = {
+    "compiled": False,
     "target": _GREEDY,
     "double_q": True,
     "dueling": False,
@@ -42,6 +50,8 @@ def upgrade(old: Outdated) -> None:
             old.state["pays_late"] = False
         if name == "prioritised":
             _prioritised(table, old.state)
+    if (old.kind, name) == ("learner", "pomo"):
+        table.setdefault("compiled", False)
     if old.kind != "learner" or name not in _LEARNERS:
         return
     settings, model, learner = _LEARNERS[name]

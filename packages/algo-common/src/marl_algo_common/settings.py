@@ -6,6 +6,7 @@ import attrs
 from attrs import field
 from attrs.validators import and_, deep_iterable, ge, gt, le, min_len
 
+from marl_algo_common.layers.low_precision import precision_for
 from marl_core import EnvSpec, chosen, setting
 
 WIDTHS: tuple[Any, ...] = min_len(1), deep_iterable(ge(1))
@@ -65,8 +66,16 @@ _USUAL: dict[str, tuple[Any, ...]] = {  # the help, other libraries' names, and 
         "epsilon eps exploration_initial_eps exploration_final_eps epsilon_start epsilon_finish",
         SHARES,
     ),
+    "compiled": (
+        "Use compiled kernels in place of torch, for the standard layers.",
+        "jit",
+    ),
     "recurrent": ("Give each agent memory, by ending its encoder in a GRU.", "use_rnn lstm"),
 }
+_PRECISION = (
+    "Precision of wide layers' products during updates; auto is bfloat16 on a CPU that has it "
+    "natively, and otherwise float32."
+)
 _PARTS = {
     "encoder": (
         "encoder",
@@ -95,6 +104,8 @@ def usual(name: str, default: Any = None) -> Any:
         if name == "encoder":
             return chosen(kind, default_encoder, doc, known_as="features_extractor_class policy")
         return chosen(kind, default, doc)
+    if name == "precision":
+        return setting("auto", _PRECISION, known_as="dtype amp", auto=precision_for)
     doc, known_as, *validators = _USUAL[name]
     return setting(default, doc, *validators, known_as=known_as)
 

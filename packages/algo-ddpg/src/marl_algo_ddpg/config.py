@@ -5,7 +5,7 @@ from typing import Literal
 from attrs import frozen
 from attrs.validators import deep_iterable, ge, gt, le
 
-from marl_algo_common import WIDTHS, usual, with_default
+from marl_algo_common import WIDTHS, Precision, usual, with_default
 from marl_core import Choice, setting
 
 
@@ -22,6 +22,8 @@ class DdpgSettings:
     warmup_steps: int = usual("warmup_steps", 1_000)
     updates_per_step: float = usual("updates_per_step", 1.0)
     actor_interval: int = usual("actor_interval", 1)
+    compiled: bool = usual("compiled", True)
+    precision: Precision = usual("precision")
     exploration_noise: float = setting(
         0.1,
         "Standard deviation of the Gaussian exploration noise, for actions scaled to [−1, 1].",
@@ -70,6 +72,7 @@ class MaddpgSettings:
     warmup_steps: int = usual("warmup_steps", 4_000)
     standardise: bool = usual("standardise", True)
     updates_per_step: float = usual("updates_per_step", 1 / 32)
+    compiled: bool = usual("compiled", True)
     saturation_penalty: float = with_default(DdpgSettings, "saturation_penalty", 1e-3)
     other_actions: Literal["stored", "current"] = setting(
         "stored", "An actor learns against the others' stored actions, or their current policies."

@@ -8,6 +8,7 @@ from torch import Tensor
 from marl_algo_common import (
     ActionScale,
     Adam,
+    Measured,
     OffPolicyLearner,
     TrainedNetwork,
     squared_loss,
@@ -16,7 +17,7 @@ from marl_algo_common import (
 from marl_algo_ddpg import losses
 from marl_algo_ddpg.config import DdpgSettings
 from marl_algo_ddpg.networks import ActorCritic
-from marl_core import Array, Buffer, Context, EnvSpec, Needs, Observation, Stats, Transitions
+from marl_core import Array, Buffer, Context, EnvSpec, Needs, Observation, Transitions
 
 
 class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
@@ -58,7 +59,7 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
         action = self.model(self.model.inputs(observation)).cpu().numpy()
         return self.scale.to_env(self.rng.normal(action, self.settings.exploration_noise))
 
-    def learn(self, batch: Transitions) -> Stats:
+    def learn(self, batch: Transitions) -> Measured:
         model, inputs = self.model, self.model.inputs(batch.observation)
         with torch.no_grad():
             target = self.td_target(batch)
@@ -66,8 +67,9 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
         loss = self.critic_loss(values, target, self.tensor(batch.weights))
         self.optimisers["critic"].minimise(loss)
         errors = values.detach() - target[:, None]
-        self.buffer.prioritise(batch.keys, errors.abs().mean(dim=1).cpu().numpy())
-        stats = {"loss/critic": loss.item(), "ddpg/q": values.detach().mean().item()}
+        if self.prioritises:
+            self.buffer.prioritise(batch.keys, errors.abs().mean(dim=1).cpu().numpy())
+        stats = {"loss/critic": loss, "ddpg/q": values.detach().mean()}
         if self.actor_is_due:
             pre_tanh = model.actor(inputs)
             with self.optimisers["critic"].frozen():
@@ -75,7 +77,7 @@ class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
             loss = self.actor_loss(value, pre_tanh)
             self.optimisers["actor"].minimise(loss)
             self.target_network.follow(self.settings.target_rate)
-            stats["loss/actor"] = loss.item()
+            stats["loss/actor"] = loss
         return stats
 
     def td_target(self, batch: Transitions) -> Tensor:

@@ -11,6 +11,7 @@ from marl_algo_common import (
     Adam,
     Inputs,
     LateRewards,
+    Measured,
     OffPolicyLearner,
     Successors,
     TrainedNetwork,
@@ -21,17 +22,7 @@ from marl_algo_common import (
 from marl_algo_ddpg import losses
 from marl_algo_ddpg.config import MaddpgSettings
 from marl_algo_ddpg.networks import Team
-from marl_core import (
-    Array,
-    Buffer,
-    Context,
-    EnvSpec,
-    Needs,
-    Observation,
-    Stats,
-    Transition,
-    Transitions,
-)
+from marl_core import Array, Buffer, Context, EnvSpec, Needs, Observation, Transition, Transitions
 
 
 class TeamBatch(NamedTuple):
@@ -116,13 +107,14 @@ class Maddpg(OffPolicyLearner[MaddpgSettings, Team]):
         after = transition.next_observation
         self.noise = self.noise * after.running[after.copy, None]
 
-    def learn(self, batch: Transitions) -> Stats:
+    def learn(self, batch: Transitions) -> Measured:
         errors, values = zip(*self.update_agents(self.team_batch(batch)), strict=True)
         error = torch.stack(errors)
-        self.buffer.prioritise(batch.keys, error.abs().mean(dim=0).cpu().numpy())
+        if self.prioritises:
+            self.buffer.prioritise(batch.keys, error.abs().mean(dim=0).cpu().numpy())
         return {
-            "loss/critic": error.square().mean().item(),
-            "ddpg/q": torch.stack(values).mean().item(),
+            "loss/critic": error.square().mean(),
+            "ddpg/q": torch.stack(values).mean(),
         }
 
     def update_agents(self, batch: TeamBatch) -> list[tuple[Tensor, Tensor]]:

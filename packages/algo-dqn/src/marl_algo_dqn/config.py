@@ -35,5 +35,6 @@ class DqnSettings:
         le(1),
         known_as="exploration_fraction",
     )
+    compiled: bool = usual("compiled", True)
     target: Choice = usual("target", "greedy")
     after_update: Choice | None = usual("after_update")

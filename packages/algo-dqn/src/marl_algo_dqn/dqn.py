@@ -13,6 +13,7 @@ from marl_algo_common import (
     Adam,
     GreedyPolicy,
     LateRewards,
+    Measured,
     OffPolicyLearner,
     QPolicy,
     Successors,
@@ -33,7 +34,6 @@ from marl_core import (
     Needs,
     Observation,
     Policy,
-    Stats,
     Transition,
     Transitions,
     random_actions,
@@ -111,7 +111,7 @@ class Dqn(OffPolicyLearner[Any, QModel]):
             self.late_rewards.observe(transition, added=self.schedule.steps)
         super().observe(transition)
 
-    def learn(self, batch: Transitions) -> Stats:
+    def learn(self, batch: Transitions) -> Measured:
         table, acting = batch.observation, batch.observation.acting
         with torch.no_grad():
             target = self.td_target(batch)
@@ -127,15 +127,16 @@ class Dqn(OffPolicyLearner[Any, QModel]):
                 q = self.model(self.model.inputs(chunk)).gather(1, actions[rows])[:, 0]
                 loss = self.losses(q, target[rows], chunk) @ weights[rows]
                 values.append(q.detach())
-                totals.append(loss.item())
+                totals.append(loss.detach())
                 yield loss
 
         self.optimisers["q"].minimise(chunk_losses())
         self.target_network.follow(self.settings.target_rate)
         q = torch.cat(values)
-        errors = (q - target).abs().cpu().numpy()
-        self.buffer.prioritise(batch.keys, np.bincount(table.copy, errors * shares))
-        return {"loss/q": sum(totals), "dqn/q": self.decoded(q).mean().item()}
+        if self.prioritises:
+            errors = (q - target).abs().cpu().numpy()
+            self.buffer.prioritise(batch.keys, np.bincount(table.copy, errors * shares))
+        return {"loss/q": sum(totals), "dqn/q": self.decoded(q).mean()}
 
     def loss_shares(self, table: Observation) -> Array:
         """[rows]. Each step counts alike, or a few with very many agents would be all it learns."""

@@ -76,6 +76,7 @@ class PomoSettings:
         known_as="milestones",
     )
     max_gradient_norm: float = usual("max_gradient_norm", 1.0)
+    compiled: bool = usual("compiled", True)
     decoding: Literal["greedy", "sampled", "training"] = setting(
         "greedy",
         "How the policy picks actions in evaluation; only 'training' may choose regret.",

@@ -7,7 +7,7 @@ import torch
 from attrs import frozen
 from torch import Tensor, nn
 
-from marl_algo_common import dense, require_weights
+from marl_algo_common import attend, dense, require_weights
 from marl_algo_pomo.config import PomoSettings
 from marl_algo_pomo.problems import (
     DEMAND,
@@ -57,15 +57,6 @@ def _unchanged(x: Tensor, share: Tensor) -> Tensor:
 def split_heads(x: Tensor, heads: int) -> Tensor:
     """[B, count, W] as [B, H, count, W / H]."""
     return torch.unflatten(x, 2, (heads, -1)).transpose(1, 2).contiguous()
-
-
-def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Tensor:
-    """[B, queries, W], from inputs split by head, and `HIDDEN` or 0 for [B, queries or 1, N].
-
-    With heads this small, torch's fused attention takes half as long again on a CPU.
-    """
-    scores: Tensor = ((queries * keys.shape[3] ** -0.5) @ keys.mT).add_(hidden[:, None])
-    return (scores.softmax(dim=3) @ values).transpose(1, 2).flatten(2)
 
 
 class EncoderLayer(nn.Module):

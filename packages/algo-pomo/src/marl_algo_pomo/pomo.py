@@ -12,6 +12,7 @@ from torch.nn.functional import cross_entropy
 
 from marl_algo_common import (
     Adam,
+    Arithmetic,
     Saved,
     linear_schedule,
     prepare_torch,
@@ -88,6 +89,7 @@ class Pomo(Saved):
         )
         self._rng = np.random.default_rng(context.seed)
         self._steps = self._updates = 0
+        self._arithmetic = Arithmetic(settings.compiled)
         self._batch: tuple[Decoder, History] | None = None
 
     def preview(self, observation: Observation) -> None:
@@ -110,11 +112,13 @@ class Pomo(Saved):
         return None if self._updates else _NOTHING_TO_COMPARE
 
     def act(self, observation: Observation) -> Array:
-        if self._batch is None:
-            decoder = Decoder(self._model, observation, self._settings.augment)
-            self._batch = decoder, History(observation, decoder.width)
+        with self._arithmetic:
+            if self._batch is None:
+                decoder = Decoder(self._model, observation, self._settings.augment)
+                self._batch = decoder, History(observation, decoder.width)
+            found = self._batch[0].logits(observation)
         actions = forced_actions(observation)
-        if found := self._batch[0].logits(observation):
+        if found:
             logits, rows = found
             actions[rows] = draw(logits, self._rng).cpu().numpy()
         return actions
@@ -136,16 +140,15 @@ class Pomo(Saved):
         self._updates += 1
         progress = steps / self._context.steps
         self._optimiser.rate_share = rate_share(self._settings, self._updates, progress)
-        stats = {"loss/policy": 0.0, "pomo/entropy": 0.0}
-        self._optimiser.minimise(
-            self._losses(*batch, int(rollouts), stats) if learns else (), ranks
-        )
-        return {
-            name: ranks.count * share for name, share in stats.items()
-        }  # the loop averages them
+        stats: dict[str, Tensor | float] = {"loss/policy": 0.0, "pomo/entropy": 0.0}
+        with self._arithmetic:
+            chunk_losses = self._losses(*batch, int(rollouts), stats) if learns else ()
+            self._optimiser.minimise(chunk_losses, ranks)
+        # These are this rank's shares of a sum, and the loop averages over ranks.
+        return {name: ranks.count * float(share) for name, share in stats.items()}
 
     def _losses(
-        self, decoder: Decoder, history: History, rollouts: int, stats: dict[str, float]
+        self, decoder: Decoder, history: History, rollouts: int, stats: dict[str, Tensor | float]
     ) -> Iterator[Tensor]:
         """The decoder's, chunk by chunk; then one that takes their gradient into the encoder."""
         played = history.played
@@ -165,8 +168,8 @@ class Pomo(Saved):
             loss = losses.policy_loss(
                 -surprise, tensor(weights.take(chunk.places.ravel())), rollouts
             )
-            stats["loss/policy"] += loss.item()
-            stats["pomo/entropy"] += surprise.sum().item() / rollouts
+            stats["loss/policy"] += loss.detach()
+            stats["pomo/entropy"] += surprise.detach().sum() / rollouts
             yield loss
         pairs = zip(parts, held.parts(), strict=True)
         yield torch.stack(

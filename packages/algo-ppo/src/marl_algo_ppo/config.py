@@ -77,9 +77,7 @@ class PpoSettings:
         "rewards",
         "Normalise by three times the rewards' root mean square, or by the returns' moments.",
     )
-    compiled: bool = setting(
-        True, "Use compiled kernels in place of torch, where the networks are small tanh MLPs."
-    )
+    compiled: bool = usual("compiled", True)
     entropy: Choice | None = usual("entropy")
     after_update: Choice | None = usual("after_update")
 

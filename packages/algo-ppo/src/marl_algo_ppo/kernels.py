@@ -10,22 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS makes the products, and must load before a run limits threads)
 
+from marl_algo_common import tanh_in_place
 from marl_core import Array, jit
 
 _ILLEGAL = np.float32(-1e9)
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
-_TANH_LIMIT = np.float32(9)  # from here on, float32 can't tell tanh from one
-
-
-def _tanh_polynomials(depth: int = 16) -> tuple[Array, Array]:
-    """P and Q of tanh x ≈ x P(x²) / Q(x²), from Lambert's continued fraction."""
-    top, bottom = np.poly1d([1.0]), np.poly1d([2 * depth - 1.0])
-    for term in range(2 * depth - 3, 0, -2):
-        top, bottom = bottom, term * bottom + np.poly1d([1, 0]) * top
-    return np.float32(top.coeffs / bottom(0)), np.float32(bottom.coeffs / bottom(0))  # type: ignore[return-value]
-
-
-_TOP, _BOTTOM = _tanh_polynomials()
 
 
 class Layout(NamedTuple):
@@ -58,20 +47,6 @@ class Coefficients(NamedTuple):
     eps: float
 
 
-@jit(fastmath={"contract"}, error_model="numpy")
-def _tanh(values: Array) -> None:
-    """In place. The library's own is not vectorised, and would take most of the time."""
-    for index in range(len(values)):
-        x = values[index]
-        x = _TANH_LIMIT if x > _TANH_LIMIT else -_TANH_LIMIT if x < -_TANH_LIMIT else x
-        square, top, bottom = x * x, np.float32(0), np.float32(0)
-        for term in range(len(_TOP)):
-            top = top * square + _TOP[term]
-        for term in range(len(_BOTTOM)):
-            bottom = bottom * square + _BOTTOM[term]
-        values[index] = x * top / bottom
-
-
 @jit()
 def _forward(weights: Array, at: int, sizes: Array, x: Array) -> tuple[list[Array], int]:
     """Each layer's input and then the output, all [rows, width]; and where its weights end."""
@@ -84,7 +59,7 @@ def _forward(weights: Array, at: int, sizes: Array, x: Array) -> tuple[list[Arra
             for unit in range(outputs):
                 x[row, unit] += bias[unit]
         if layer < len(sizes) - 2:
-            _tanh(x.reshape(-1))
+            tanh_in_place(x.reshape(-1))
         activations.append(x)
     return activations, at
 

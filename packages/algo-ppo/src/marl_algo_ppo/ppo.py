@@ -298,7 +298,11 @@ class Ppo(TorchLearner[PpoSettings, PpoModel]):
         advantage = self.scaled_advantage(
             self.tensor(batch.advantage), self.tensor(batch.extras["value"])
         )
-        advantage = advantage.masked_scatter(acting, losses.standardised(advantage[acting], ranks))
+        if batch.observation.acting.all():  # picking rows by a mask would wait for a GPU
+            advantage = losses.standardised(advantage, ranks)
+        else:
+            own = losses.standardised(advantage[acting], ranks)
+            advantage = advantage.masked_scatter(acting, own)
         self.optimisers["model"].minimise(self._losses(batch, advantage, count), ranks)
         self.updates += 1
 

@@ -64,6 +64,7 @@ class ValueSettings:
     exploration_steps: int = setting(
         50_000, "Number of steps over which epsilon falls.", ge(1), known_as="epsilon_anneal_time"
     )
+    compiled: bool = usual("compiled", True)
     target: Choice = usual("target", "greedy")
     after_update: Choice | None = usual("after_update")
 

@@ -3,7 +3,7 @@
 from attrs import frozen
 from attrs.validators import gt
 
-from marl_algo_common import Activation, usual
+from marl_algo_common import Activation, Precision, usual
 from marl_core import Choice, setting
 
 
@@ -28,6 +28,8 @@ class SacSettings:
     )
     updates_per_step: float = usual("updates_per_step", 1.0)
     actor_interval: int = usual("actor_interval", 1)
+    compiled: bool = usual("compiled", True)
+    precision: Precision = usual("precision")
     temperature: float = setting(
         1.0,
         "Entropy temperature (alpha), at the start or throughout.",

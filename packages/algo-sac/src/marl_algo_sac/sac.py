@@ -11,6 +11,7 @@ from marl_algo_common import (
     ActionScale,
     Adam,
     Inputs,
+    Measured,
     OffPolicyLearner,
     TrainedNetwork,
     UpdateSchedule,
@@ -21,17 +22,7 @@ from marl_algo_common import (
 from marl_algo_sac import losses
 from marl_algo_sac.config import SacSettings
 from marl_algo_sac.networks import SacModel
-from marl_core import (
-    Array,
-    Buffer,
-    Context,
-    EnvSpec,
-    Needs,
-    Observation,
-    Policy,
-    Stats,
-    Transitions,
-)
+from marl_core import Array, Buffer, Context, EnvSpec, Needs, Observation, Policy, Transitions
 
 _QUICK = {
     "hidden": [32, 32],
@@ -87,21 +78,22 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
         action, _ = self.model.draw(self.model.inputs(observation), None, self.rng)
         return self.scale.to_env(action.cpu().numpy())
 
-    def learn(self, batch: Transitions) -> Stats:
+    def learn(self, batch: Transitions) -> Measured:
         inputs = self.model.inputs(batch.observation)
         with torch.no_grad():
             target = self.td_target(batch)
         values = self.model.critics(inputs, self.tensor(self.scale.to_unit(batch.action)))
         loss = self.critic_loss(values, target, self.tensor(batch.weights))
         self.optimisers["critic"].minimise(loss)
-        errors = (values.detach() - target[:, None]).cpu().numpy()
-        self.buffer.prioritise(batch.keys, np.abs(errors).mean(axis=1))
-        first, second = np.square(errors).mean(axis=0).tolist()
+        errors = values.detach() - target[:, None]
+        if self.prioritises:
+            self.buffer.prioritise(batch.keys, errors.abs().mean(dim=1).cpu().numpy())
+        first, second = errors.square().mean(dim=0).unbind()
         stats = {
-            "loss/critic": loss.item(),
+            "loss/critic": loss,
             "loss/critic_1": first,
             "loss/critic_2": second,
-            "sac/q": values.detach().mean().item(),
+            "sac/q": values.detach().mean(),
         }
         return stats | self._update_actor(inputs) if self.actor_is_due else stats
 
@@ -122,7 +114,7 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
         """The values, [steps, 2], are of actions just drawn, whose log-density is [steps]."""
         return losses.actor_loss(values, log_density, temperature)
 
-    def _update_actor(self, inputs: Inputs) -> dict[str, float]:
+    def _update_actor(self, inputs: Inputs) -> dict[str, Tensor]:
         """The actor and the temperature take a step, and the targets follow the critics."""
         model, temperature = self.model, self.model.log_temperature.detach().exp()
         actions, log_density = self.sample(inputs)
@@ -132,13 +124,13 @@ class Sac(OffPolicyLearner[SacSettings, SacModel]):
         stats = {}
         if self.settings.auto_temperature:  # the two losses share no weights, so one step serves
             tuning = losses.temperature_loss(model.log_temperature, log_density, model.outputs)
-            total, stats["loss/temperature"] = loss + tuning, tuning.item()
+            total, stats["loss/temperature"] = loss + tuning, tuning
         self.optimisers["actor"].minimise(total)
         self.target_network.follow(self.settings.target_rate)
         return stats | {
-            "loss/actor": loss.item(),
-            "sac/entropy": -log_density.detach().mean().item(),
-            "sac/temperature": temperature.item(),
+            "loss/actor": loss,
+            "sac/entropy": -log_density.detach().mean(),
+            "sac/temperature": temperature,
         }
 
     def sample(self, inputs: Inputs) -> tuple[Tensor, Tensor]:

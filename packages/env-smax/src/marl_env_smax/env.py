@@ -7,7 +7,7 @@ from attrs import frozen
 from gymnasium.spaces import Box, Discrete
 
 from marl_core import Array, EnvSpec, Observation, State, Step, check_actions, setting, team_table
-from marl_env_smax.simulator import View, simulator
+from marl_env_smax.simulator import simulator
 
 METRICS = ("win_rate", "enemies_killed", "allies_lost")
 _STOP = 4
@@ -35,8 +35,8 @@ class SmaxEnv:
         task = self._simulator.task
         self._allies: int = task.num_allies
         self._keys = np.zeros((copies, 2), np.uint32)
-        leaves, view = self._simulator.reset(self._keys)
-        self._leaves, self._view = list(map(np.asarray, leaves)), View(*map(np.asarray, view))
+        self._battles = np.tile(np.asarray(self._simulator.reset(self._keys[0])), (copies, 1))
+        self._observe()
         self.spec = EnvSpec(
             observation=Box(-np.inf, np.inf, self._view.features.shape[2:], np.float32),
             action=Discrete(self._view.mask.shape[2]),
@@ -55,20 +55,22 @@ class SmaxEnv:
 
     def reset(self, seeds: Mapping[int, int]) -> Observation:
         self.reseed(seeds)
-        chosen = np.zeros(len(self._keys), bool)
-        chosen[list(seeds)] = True
-        return self._take(chosen, *self._simulator.reset(self._keys))
+        self._battles = self._battles.copy()
+        for copy in seeds:
+            self._battles[copy] = self._simulator.reset(self._keys[copy])
+        return self._observe()
 
     def step(self, actions: Array) -> Step:
         before, allies = self._observation, self._allies
         check_actions(self.spec, before, actions)
         orders = np.where(before.acting, actions, _STOP).astype(np.int32).reshape(-1, allies)
-        leaves, view, reward = self._simulator.step(self._keys, self._leaves, orders)
-        after = self._take(before.running, leaves, view)
+        stepped = self._simulator.step(self._keys, self._battles, orders)
+        self._battles = np.where(before.running[:, None], stepped, self._battles)
+        after, reward = self._observe(), self._simulator.rewards(self._battles)
         ours, theirs = self._view.alive[:, :allies], self._view.alive[:, allies:]
         decided, ended = ~(ours.any(axis=1) & theirs.any(axis=1)), before.running & ~after.running
         acting = before.acting.reshape(-1, allies)
-        shares = acting * (np.asarray(reward, float) / np.maximum(acting.sum(axis=1), 1))[:, None]
+        shares = acting * (reward / np.maximum(acting.sum(axis=1), 1))[:, None]
         scores = ours.any(axis=1) & decided, (~theirs).sum(axis=1), (~ours).sum(axis=1)
         return Step(
             observation=after,
@@ -79,24 +81,8 @@ class SmaxEnv:
             metrics=dict(zip(METRICS, np.array(scores, float), strict=True)),
         )
 
-    def _take(self, chosen: Array, leaves: list[Array], view: View) -> Observation:
-        """The new state of the copies chosen. The others keep theirs."""
-
-        def merged(new: Array, old: Array) -> Array:
-            new = np.asarray(new)
-            return (
-                new if everyone else np.where(chosen.reshape(-1, *[1] * (old.ndim - 1)), new, old)
-            )
-
-        everyone = chosen.all()
-        self._leaves, self._view = (
-            list(map(merged, leaves, self._leaves)),
-            View(*map(merged, view, self._view)),
-        )
-        return self._observe()
-
     def _observe(self) -> Observation:
-        features, state, mask, alive, done = map(np.array, self._view)  # JAX's are read-only
+        features, state, mask, alive, done = self._view = self._simulator.view(self._battles)
         self._observation = team_table(
             features, ~done, active=alive[:, : self._allies], mask=mask, shared={"state": state}
         )
@@ -105,12 +91,12 @@ class SmaxEnv:
     def draw(self, copy: int) -> Array:
         from marl_env_smax.pictures import battle_picture
 
-        units = self._simulator.units([leaf[copy] for leaf in self._leaves])
+        units = self._simulator.units(self._battles[copy])
         return battle_picture(self._simulator.task, units)
 
     def state(self) -> State:
-        return {"keys": self._keys, "leaves": self._leaves, "view": list(self._view)}
+        return {"keys": self._keys, "battles": self._battles}
 
     def restore(self, state: State) -> None:
-        self._keys, self._leaves, self._view = state["keys"], state["leaves"], View(*state["view"])
+        self._keys, self._battles = state["keys"], state["battles"]
         self._observe()

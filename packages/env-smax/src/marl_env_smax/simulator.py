@@ -1,11 +1,14 @@
 """SMAX's own functions, compiled for a batch of battles on the CPU."""
 
 import io
+import math
 import os
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from marl_core import Array, UsageError
 from marl_core.toolkit import suggestion
@@ -24,7 +27,10 @@ class View(NamedTuple):
 
 
 class Simulator:
-    """A batch of battles is a list of arrays, each [copies, ...], which are SMAX's own state."""
+    """A battle is one float32 row: SMAX's own state, the latest reward, and then its `View`.
+
+    Each array that goes into JAX or comes out costs about as much as a copy's step.
+    """
 
     def __init__(self, map_name: str, options: dict[str, Any]) -> None:
         if not all(map(find_spec, _NEEDED)):
@@ -33,41 +39,64 @@ class Simulator:
                 "'./packages/env-smax[jax]' && pip install --no-deps jaxmarl==0.2.0"
             )
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # or it would take a learner's GPU memory
+        os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "0")  # each result is needed at once
+        os.environ.setdefault("PJRT_NPROC", "1")  # a step is too small to share between threads
         import jax
+        from jax.flatten_util import ravel_pytree
 
-        with redirect_stdout(io.StringIO()):  # it reports on its optional parts
+        with (
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+        ):  # it reports on its optional parts
             from jaxmarl.environments.smax import HeuristicEnemySMAX, smax_env
 
         if map_name not in (maps := smax_env.MAP_NAME_TO_SCENARIO):
             raise UsageError(f"SMAX has no map '{map_name}'. {suggestion(map_name, maps)}")
         self.task = task = HeuristicEnemySMAX(scenario=maps[map_name], **options)
-        self._layout = jax.tree.structure(jax.eval_shape(task.reset, jax.random.key(0))[1])
+        shapes = jax.eval_shape(task.reset, jax.random.key(0))[1]
+        blank, self._unravel = ravel_pytree(
+            jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes)
+        )
+        self._size: int = len(blank)
+        self._shapes: list[tuple[int, ...]] = []  # of the view's fields
 
         def key_of(words: Any) -> Any:
             return jax.random.wrap_key_data(words, impl="threefry2x32")
 
-        def view(seen: Any, battle: Any) -> View:
-            masks = task.get_avail_actions(battle)
+        def row(seen: Any, battle: Any, reward: Any) -> Any:
+            masks, units = task.get_avail_actions(battle), battle.state
             features, mask = (jax.numpy.stack([x[a] for a in task.agents]) for x in (seen, masks))
-            units = battle.state
-            return View(features, seen["world_state"], mask > 0, units.unit_alive, units.done)
+            view = View(features, seen["world_state"], mask, units.unit_alive, units.done)
+            self._shapes = [field.shape for field in view]
+            return ravel_pytree((battle, reward, view))[0]
 
-        def reset(words: Any) -> tuple[list[Any], View]:
+        def reset(words: Any) -> Any:
             seen, battle = task.reset(key_of(words))
-            return jax.tree.leaves(battle), view(seen, battle)
+            return row(seen, battle, 0.0)
 
-        def step(words: Any, leaves: list[Any], actions: Any) -> tuple[list[Any], View, Any]:
-            battle = jax.tree.unflatten(self._layout, leaves)
+        def step(words: Any, before: Any, actions: Any) -> Any:
+            battle = self._unravel(before[: self._size])
             key = jax.random.fold_in(key_of(words), battle.state.step)
             orders = dict(zip(task.agents, actions, strict=True))
             seen, battle, rewards, *_ = task.step_env(key, battle, orders)
-            return jax.tree.leaves(battle), view(seen, battle), rewards[task.agents[0]]
+            return row(seen, battle, rewards[task.agents[0]])
 
-        self.reset, self.step = jax.jit(jax.vmap(reset)), jax.jit(jax.vmap(step))
+        # `reset` is for one battle, since few end at a time.
+        self.reset, self.step = jax.jit(reset), jax.jit(jax.vmap(step))
 
-    def units(self, leaves: list[Array]) -> Any:
+    def rewards(self, battles: Array) -> Array:
+        return battles[:, self._size].astype(float)
+
+    def view(self, battles: Array) -> View:
+        fields, start = [], self._size + 1
+        for shape, dtype in zip(self._shapes, (np.float32,) * 2 + (bool,) * 3, strict=True):
+            columns = battles[:, start : (start := start + math.prod(shape))]
+            fields.append(columns.astype(dtype).reshape(-1, *shape))
+        return View(*fields)
+
+    def units(self, battle: Array) -> Any:
         """SMAX's `State` of one battle."""
-        return self._layout.unflatten(leaves).state
+        return self._unravel(battle[: self._size]).state
 
 
 @cache  # compiling takes seconds, and a run builds several environments

@@ -48,13 +48,18 @@ class Replay:
             f"A replay buffer of {settings.capacity:,} steps",
             "buffer.capacity",
         )
-        self._spec = spec
+        self._spec, self.capacity = spec, settings.capacity
         self._ring = Ring(settings.capacity)
         self._frames = {name: SharedFrames(part) for name, part in spec.images.items()}
         self._rng = np.random.default_rng(context.seed)
 
     def __len__(self) -> int:
         return len(self._ring)
+
+    @property
+    def added(self) -> int:
+        """The number of steps ever stored."""
+        return self._ring.added
 
     def add(self, transition: Transition) -> None:
         columns = to_columns(self._spec, transition)
@@ -65,10 +70,15 @@ class Replay:
 
     def sample(self, size: int) -> Transitions:
         keys = self._rng.integers(len(self._ring), size=size)
-        columns = self._ring.take(keys)
+        fields = from_columns(self.columns(keys))
+        return Transitions(**fields, keys=keys, weights=np.ones(size, np.float32))
+
+    def columns(self, slots: Array) -> dict[str, Array]:
+        """The steps in those slots, as `to_columns` gave them."""
+        columns = self._ring.take(slots)
         for name, frames in self._frames.items():
             columns |= {key: frames.unpack(columns[key]) for key in _image_columns(name)}
-        return Transitions(**from_columns(columns), keys=keys, weights=np.ones(size, np.float32))
+        return columns
 
     def prioritise(self, keys: Array, errors: Array) -> None:
         """Draws are uniform."""

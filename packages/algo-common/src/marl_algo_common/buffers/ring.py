@@ -13,22 +13,27 @@ class Ring:
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._columns: dict[str, Array] = {}
-        self._added = 0
+        self.added = 0
 
     def __len__(self) -> int:
-        return min(self._added, self._capacity)
+        return min(self.added, self._capacity)
 
     def append(self, rows: Mapping[str, Array]) -> None:
         """Each value is [count, ...]."""
         count = len(next(iter(rows.values())))
-        slots = np.arange(self._added, self._added + count)[-self._capacity :] % self._capacity
-        for name, values in rows.items():
-            self._column(name, values)[slots] = values[-self._capacity :]
-        self._added += count
+        first = self.added % self._capacity
+        if first + count <= self._capacity:
+            for name, values in rows.items():
+                self._column(name, values)[first : first + count] = values
+        else:
+            slots = np.arange(first, first + count)[-self._capacity :] % self._capacity
+            for name, values in rows.items():
+                self._column(name, values)[slots] = values[-self._capacity :]
+        self.added += count
 
     def held(self, numbers: Array) -> tuple[Array, Array]:
         """Of rows counted from the first ever added: which are still here, and their slots."""
-        here = numbers >= self._added - len(self)
+        here = numbers >= self.added - len(self)
         return here, numbers[here] % self._capacity
 
     def take(self, slots: Array) -> dict[str, Array]:
@@ -39,11 +44,11 @@ class Ring:
         return {name: column[: len(self)] for name, column in self._columns.items()}
 
     def state(self) -> State:
-        return {"added": self._added, "columns": self.filled()}
+        return {"added": self.added, "columns": self.filled()}
 
     def restore(self, state: State) -> None:
         """Empties `state` as it goes, so that a large buffer is never held twice."""
-        self._added, self._columns = state["added"], {}
+        self.added, self._columns = state["added"], {}
         for name in list(state["columns"]):
             values = state["columns"].pop(name)
             self._column(name, values)[: len(values)] = values

@@ -1,6 +1,6 @@
 """Dense layers and stacks of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, Literal, cast
@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 from torch import Tensor, nn
 
 from marl_algo_common.layers.fast_matmul import dense, goes_to_onednn, round_rows
+from marl_algo_common.layers.low_precision import Bfloat16Dense, goes_to_bfloat16
 from marl_algo_common.memory_estimates import require_weights
 
 Activation = Literal["relu", "elu", "tanh"]
@@ -35,6 +36,8 @@ class Linear(nn.Linear):
 
 
 def _affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    if goes_to_bfloat16(x, weight):
+        return cast("Tensor", Bfloat16Dense.apply(x, weight, bias))  # type: ignore[no-untyped-call]
     if not goes_to_onednn(x, weight):
         return nn.functional.linear(x, weight, bias)
     rows = len(x)
@@ -43,15 +46,20 @@ def _affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return dense(x, weight, bias)
 
 
+def have_hooks(modules: Iterable[nn.Module]) -> bool:
+    """Whether any has one, and so must be called."""
+    return any(m._forward_hooks or m._forward_pre_hooks or m._backward_hooks for m in modules)
+
+
 class Stack(nn.Sequential):
     """`nn.Sequential`, less the cost of calling each layer as a module, unless it has a hook."""
 
     def forward(self, x: Tensor) -> Tensor:
         layers: Any = self._modules.values()
+        if have_hooks(layers):
+            return cast("Tensor", super().forward(x))  # type: ignore[no-untyped-call]
         for layer in layers:
-            if layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks:
-                x = layer(x)
-            elif type(layer) is Linear:
+            if type(layer) is Linear:
                 x = _affine(x, **cast("Any", layer._parameters))
             else:
                 x = x.relu_() if type(layer) is nn.ReLU and layer.inplace else layer(x)

@@ -9,9 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_HAS_WIDE_VECTORS = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
-    torch.ops.mkldnn, "_linear_pointwise"
-)
+HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_HAS_WIDE_VECTORS = HAS_AVX512 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _MIN_MULTIPLICATIONS = 4_000_000  # below this, calling oneDNN costs more than it saves
 _WIDE = 256  # MKL is slowest on a few inputs into so many outputs, so there it pays sooner
 

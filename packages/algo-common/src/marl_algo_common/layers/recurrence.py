@@ -2,15 +2,20 @@
 
 Rows are ordered by time, and within a time by episode, longest first; `sizes` counts the rows of
 each time. On a CPU `nn.GRU` spends most of its time recording small operations, so the backward
-pass is written out here, with all that doesn't depend on the time before done at once.
+pass is written out here, with all that doesn't depend on the time before done at once. With
+AVX-512, and while a learner asks for it, compiled kernels do both passes.
 """
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common import dense
+from marl_algo_common.layers.arithmetic import as_array, goes_to_kernels, kernels_for
+from marl_algo_common.layers.fast_matmul import dense
+
+_WIDEST = 256  # beyond this, torch's products use the cache better
 
 
 class GruCell(nn.GRUCell):
@@ -23,9 +28,37 @@ class GruCell(nn.GRUCell):
 
     def unroll(self, x: Tensor, sizes: list[int], first: Tensor) -> Tensor:
         """[rows, inputs] gives [rows, width]. No gradient reaches `first`, [sizes[0], width]."""
+        hidden: Tensor
+        if goes_to_kernels(x) and self.hidden_size <= _WIDEST:
+            if x.shape != (sum(sizes), self.input_size) or first.shape != (
+                sizes[0],
+                self.hidden_size,
+            ):
+                raise RuntimeError("The inputs don't fit the GRU.")  # the kernels don't check
+            weights = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
+            hidden = _Compiled.apply(x, sizes, first, torch.is_grad_enabled(), *weights)  # type: ignore[no-untyped-call]
+            return hidden
         drive = dense(x, self.weight_ih, self.bias_ih)
-        hidden: Tensor = _Unrolled.apply(drive, sizes, self.weight_hh, self.bias_hh, first)  # type: ignore[no-untyped-call]
+        hidden = _Unrolled.apply(drive, sizes, self.weight_hh, self.bias_hh, first)  # type: ignore[no-untyped-call]
         return hidden
+
+
+class _Compiled(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, sizes: list[int], first: Tensor, learns: bool, *weights: Tensor
+    ) -> Tensor:
+        ctx.given = as_array(x), np.array(sizes), as_array(first), tuple(map(as_array, weights))
+        ctx.results = kernels_for("gru").forward(*ctx.given, learns)
+        ctx.save_for_backward(hidden := torch.from_numpy(ctx.results[0]), *weights)
+        return hidden
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        _ = ctx.saved_tensors  # which raises if any has been changed in place
+        by_x, by_weights = kernels_for("gru").backward(as_array(gradient), *ctx.given, *ctx.results)
+        return torch.from_numpy(by_x), None, None, None, *map(torch.from_numpy, by_weights)
 
 
 class _Unrolled(torch.autograd.Function):

@@ -7,7 +7,12 @@ import torch
 from torch import Tensor
 
 from marl_algo_common.after_update import AfterUpdate, TrainedNetwork, Update
+from marl_algo_common.buffers.device_replay import DeviceReplay
+from marl_algo_common.buffers.replay import Replay
 from marl_algo_common.entropy import EntropyWeights
+from marl_algo_common.layers.arithmetic import Arithmetic
+from marl_algo_common.layers.low_precision import precision_for
+from marl_algo_common.learners.tensor_means import Measured, TensorMeans
 from marl_algo_common.learners.torch_learner import TorchLearner
 from marl_algo_common.learners.update_schedule import UpdateSchedule
 from marl_algo_common.memory_estimates import require_update
@@ -25,7 +30,6 @@ from marl_core import (
     UsageError,
     random_actions,
 )
-from marl_core.toolkit import Means
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +43,8 @@ class OffPolicyLearner(TorchLearner[S, M]):
     """A subclass supplies `build_model`, `explore`, `learn` and `trained_networks`.
 
     Its settings have `batch_size`, `warmup_steps`, `updates_per_step`, `final_rate_share`,
-    `target` and `after_update`. They may have `actor_interval`, `standardise` and `entropy`.
+    `target` and `after_update`. They may have `actor_interval`, `standardise`, `compiled`,
+    `precision` and `entropy`.
     """
 
     saved: ClassVar[tuple[str, ...]] = (
@@ -74,7 +79,14 @@ class OffPolicyLearner(TorchLearner[S, M]):
         self.after_update: AfterUpdate | None = self.build_part(own.after_update)
         self.entropy: EntropyWeights | None = self.build_part(getattr(own, "entropy", None))
         self.schedule, self.adopted = self.build_schedule(), False
-        self.means = Means()  # what the next `update` logs
+        self.means = TensorMeans()  # what the next `update` logs
+        self.prioritises = type(buffer) is not Replay  # whether TD errors are worth fetching
+        self._mirror = (
+            DeviceReplay.where_it_fits(buffer, context) if type(buffer) is Replay else None
+        )
+        precision = getattr(own, "precision", "float32")
+        precision = precision_for(context.device) if precision == "auto" else precision
+        self._arithmetic = Arithmetic(getattr(own, "compiled", False), precision == "bfloat16")
         if context.steps <= self.schedule.warmup_steps:
             log.warning(
                 "Learning starts only after step %d, learner.warmup_steps.", own.warmup_steps
@@ -84,7 +96,7 @@ class OffPolicyLearner(TorchLearner[S, M]):
         """Actions for training, once the warm-up is over."""
         raise NotImplementedError
 
-    def learn(self, batch: Any) -> Stats:
+    def learn(self, batch: Any) -> Measured:
         """One update, which gives numbers to log."""
         raise NotImplementedError
 
@@ -120,7 +132,7 @@ class OffPolicyLearner(TorchLearner[S, M]):
     def act(self, observation: Observation) -> Array:
         if self.schedule.steps < self._random_steps and not self.adopted:
             return random_actions(self.context.spec, observation, self.rng)
-        with torch.no_grad():
+        with torch.no_grad(), self._arithmetic:
             return self.explore(observation)
 
     def observe(self, transition: Transition) -> None:
@@ -136,8 +148,7 @@ class OffPolicyLearner(TorchLearner[S, M]):
                 self._fit_scales()
             schedule.updates += 1
             self.set_rates(self._final_rate_share, self.progress)
-            with self.training():
-                self.means.add(self.learn(self.buffer.sample(self._batch_size)))
+            self._learn_from(self.buffer.sample(self._batch_size))
             if self.after_update and self.actor_is_due:
                 update = Update(
                     networks=self.trained_networks(),
@@ -148,6 +159,13 @@ class OffPolicyLearner(TorchLearner[S, M]):
                 )
                 self.means.add(self.after_update.after_update(update))
         return self.means.take()
+
+    def _learn_from(self, batch: Any) -> None:
+        if self._mirror:
+            self.model.resident |= self._mirror.resident(batch)
+        with self.training(), self._arithmetic:
+            self.means.add(self.learn(batch))
+        self.model.resident.clear()
 
     def _fit_scales(self) -> None:
         graphs = self.context.spec.edge_features is not None

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,11 +37,17 @@ class Model(nn.Module):
         self.outputs = action_size(spec)
         self.scales = nn.ModuleDict(scales)
         self._scales = dict(scales or {})  # quicker to reach
+        # By `id`, arrays of the batch in use that the device holds already, each with its tensor.
+        self.resident: dict[int, tuple[Array, Tensor]] = {}
         self.register_buffer("scaled", torch.tensor(False))
 
     def tensor(self, array: Array) -> Tensor:
         """On the model's device. On the CPU it shares the array's memory."""
-        return torch.from_numpy(array).to(self.scaled.device)
+        anchor: Any = self._buffers["scaled"]
+        if anchor.is_cpu:
+            return torch.from_numpy(array)
+        held = self.resident.get(id(array))
+        return held[1] if held else torch.from_numpy(array).to(anchor.device)
 
     def inputs(self, table: Observation) -> Inputs:
         tensor, scales = self.tensor, self._scales
@@ -60,8 +68,9 @@ class Model(nn.Module):
 
     def identities(self, inputs: Inputs) -> Tensor:
         """[rows, agents]: which of a fixed team's agents each row is, one-hot."""
-        rows = inputs.vector.shape[0]
-        return torch.eye(self.team, device=inputs.vector.device).repeat(rows // self.team, 1)
+        rows, device = inputs.vector.shape[0], inputs.vector.device
+        make = _identities.__wrapped__ if torch.compiler.is_exporting() else _identities
+        return make(self.team, rows, device)
 
     def step(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor]:
         """The output and the next memory. A model that has memory overrides it."""
@@ -98,6 +107,12 @@ class Model(nn.Module):
         for name, scale in self._scales.items():
             scale.commit(sample if name == "features" else None, ranks)
         self.scaled.fill_(True)
+
+
+@lru_cache(maxsize=8)
+def _identities(team: int, rows: int, device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return torch.eye(team, device=device).repeat(rows // team, 1)
 
 
 def action_size(spec: EnvSpec) -> int:

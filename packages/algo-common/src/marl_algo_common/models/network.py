@@ -9,7 +9,10 @@ from torch import Tensor, nn
 
 from marl_algo_common.encoders.building import build_encoder, embedding_size
 from marl_algo_common.encoders.inputs import Inputs, InputSpec
-from marl_algo_common.layers.dense import mlp
+from marl_algo_common.encoders.mlp import Mlp
+from marl_algo_common.layers.arithmetic import goes_to_kernels
+from marl_algo_common.layers.compiled_mlp import MOST_ROWS, CompiledMlp, blocks_of
+from marl_algo_common.layers.dense import Stack, have_hooks, mlp
 from marl_core import Array, Choice
 
 
@@ -40,11 +43,28 @@ class Network(nn.Module):
         self.memory_size: int = getattr(self.encoder, "memory_size", 0)
         self.width = embedding_size(self.encoder, spec, encoder.label)
         self.head = mlp((self.width, *head, outputs), "tanh", gain)
+        self._modules_seen: list[nn.Module] = []
+        self._compiled: CompiledMlp | None = None
 
     def forward(self, inputs: Inputs) -> Tensor:
         """For a network without memory."""
+        x = inputs.vector
+        if goes_to_kernels(x) and x.shape[0] <= MOST_ROWS and (compiled := self._stand_in()):
+            return compiled(inputs.flat)
         output: Tensor = self.head(self.encoder(inputs))
         return output
+
+    def _stand_in(self) -> CompiledMlp | None:
+        """For its layers as they are now, if they are all standard and none has a hook."""
+        encoder, head = self._modules["encoder"], self._modules["head"]
+        if type(encoder) is not Mlp or type(head) is not Stack:
+            return None
+        body: Any = encoder._modules["layers"]
+        modules = [encoder, body, head, *body._modules.values(), *head._modules.values()]
+        if modules != self._modules_seen:
+            blocks = blocks_of(modules[3:]) if type(body) is Stack else None
+            self._modules_seen, self._compiled = modules, CompiledMlp(blocks) if blocks else None
+        return None if have_hooks(modules) else self._compiled
 
     def embed(
         self, inputs: Inputs, memory: Tensor, sizes: list[int] | None = None

@@ -80,6 +80,15 @@ class Choice:
         parts = {key: part.for_spec(spec) for key, part in self.parts.items()}
         return evolve(self, settings=evolve(self.settings, **parts)) if parts else self
 
+    def for_device(self, device: str) -> "Choice":
+        """The same, with a value for each "auto" setting that waited for the device."""
+        values = {
+            one.name: one.metadata["auto"](device)
+            for one in attrs.fields(type(self.settings))
+            if one.metadata.get("auto") and getattr(self.settings, one.name) == AUTO
+        }
+        return evolve(self, settings=evolve(self.settings, **values)) if values else self
+
 
 def chosen(
     kind: str, default: str | Callable[[EnvSpec], str] | None, doc: str, *, known_as: str = ""

@@ -21,16 +21,18 @@ def setting(
     *validators: Callable[[Any, Any, Any], object],
     supersedes: tuple[str, ...] = (),
     known_as: str = "",
+    auto: Callable[[str], T] | None = None,
 ) -> T:
     """A field of a settings class, with the line that `marl-core describe` shows for it.
 
     `supersedes` names settings that would change this one's meaning. When a user gives this
     one, those are not inherited from a policy. `known_as` lists, with spaces between them, the
     names that other libraries give it. A user who tries one of those is told this one.
+    `auto` gives, from the run's device, what the value "auto" stands for. The run records that.
     """
     value = attrs.Factory(default.copy) if isinstance(default, dict) else default
     check: Any = attrs.validators.optional(list(validators)) if validators else None
-    metadata = {"doc": doc, "supersedes": supersedes, "known_as": known_as.split()}
+    metadata = {"doc": doc, "supersedes": supersedes, "known_as": known_as.split(), "auto": auto}
     return typing.cast("T", attrs.field(default=value, validator=check, metadata=metadata))
 
 

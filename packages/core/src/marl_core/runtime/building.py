@@ -166,7 +166,7 @@ def assemble(
             "The learner '%s' acts through the wrapper '%s'.", config.learner.name, adapter.name
         )
         env, config = adapter.build(env), evolve(config, wrappers=(*config.wrappers, adapter))
-    config = evolve(config, learner=config.learner.for_spec(env.spec))
+    config = evolve(config, learner=config.learner.for_spec(env.spec).for_device(config.device))
     shapers = config.shapers
     if shapers is None:
         default = env.spec.shaper

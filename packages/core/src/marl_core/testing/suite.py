@@ -115,11 +115,18 @@ def _subjects(
         choice = Choice.resolve(registry, kind, overridden({**values, "name": name}, overrides))
         worlds = [choice] if kind == "env" else [Choice.resolve(registry, "env", e) for e in envs]
         wrappers = (choice,) if kind == "wrapper" else ()
-        subjects += [
+        own = [
             Subject(registry=registry, choice=choice, env=w, wrappers=wrappers, scope=scope)
             for w in worlds
         ]
+        subjects += list(filter(_suits_its_parts, own)) or own  # or the checks say why none does
     return subjects
+
+
+def _suits_its_parts(subject: Subject) -> bool:
+    """A part, such as a learner's encoder, may need more than its owner does."""
+    parts = (part for part in subject.choice.parts.values() if not part.pick)
+    return not any(needs_of(part.cls).unmet_by(subject.make_env(1).spec) for part in parts)
 
 
 def _run(one: Check, subjects: Sequence[Subject]) -> str | None:

@@ -1,6 +1,6 @@
 """Stable-Baselines3 or SBX, which share an interface. Prints the CPU seconds of the timed steps.
 
-python baselines.py stable_baselines3|sbx sac|td3|dqn|ppo TASK UNTIMED_STEPS STEPS
+python sb3_or_sbx.py stable_baselines3|sbx sac|td3|dqn|ppo TASK UNTIMED_STEPS STEPS
 """
 
 import importlib

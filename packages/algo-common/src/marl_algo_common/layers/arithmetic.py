@@ -1,0 +1,53 @@
+"""How layers compute for the moment. A learner changes it while it trains; policies never do."""
+
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import torch
+from attrs import define
+from torch import Tensor
+
+from marl_algo_common.layers.fast_matmul import HAS_AVX512
+from marl_core import Array
+
+
+@define
+class Arithmetic:
+    """It holds within a `with` block."""
+
+    compiled: bool = False
+    bfloat16: bool = False
+    _outer: "Arithmetic | None" = None
+
+    def __enter__(self) -> None:
+        self._outer = _current.get()
+        _current.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        _current.set(self._outer or _PLAIN)
+
+
+_PLAIN = Arithmetic()
+_current = ContextVar("arithmetic", default=_PLAIN)
+current_arithmetic = _current.get
+
+
+def goes_to_kernels(x: Tensor) -> bool:
+    """With more threads than one, torch is faster."""
+    return (
+        current_arithmetic().compiled
+        and HAS_AVX512
+        and (x.is_cpu, x.dtype, torch.get_num_threads()) == (True, torch.float32, 1)
+        and x.shape[0] > 0
+    )
+
+
+@cache
+def kernels_for(layer: str) -> Any:
+    return import_module(f"marl_algo_common.kernels.{layer}")
+
+
+def as_array(tensor: Tensor) -> Array:
+    return (tensor.data if tensor.requires_grad else tensor).contiguous().numpy()

@@ -1,0 +1,37 @@
+"""Scaled dot-product attention. B is the batch, H the heads, W the width and N the keys."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from marl_algo_common.layers.arithmetic import as_array, goes_to_kernels, kernels_for
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Tensor:
+    """[B, queries, W], from inputs that are split by head, [B, H, count, W / H].
+
+    `hidden`, [B, queries or 1, N], is added to the scores and has no gradient. With small heads,
+    torch's fused attention takes half as long again on a CPU as either path here.
+    """
+    items, heads, count, width = queries.shape
+    fits = keys.shape == values.shape == (items, heads, hidden.shape[2], width)
+    if goes_to_kernels(queries) and fits and hidden.shape[:2] in ((items, 1), (items, count)):
+        seen: Tensor = _Compiled.apply(queries, keys, values, hidden)  # type: ignore[no-untyped-call]
+    else:
+        scores = ((queries * width**-0.5) @ keys.mT).add_(hidden[:, None])
+        seen = scores.softmax(dim=3) @ values
+    return seen.transpose(1, 2).flatten(2)
+
+
+class _Compiled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *given: Tensor) -> Tensor:
+        ctx.save_for_backward(*given)
+        return torch.from_numpy(kernels_for("attention").forward(*map(as_array, given)))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        slopes = kernels_for("attention").backward(*map(as_array, (gradient, *ctx.saved_tensors)))
+        return *map(torch.from_numpy, slopes), None
