@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet
 MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
            $(addprefix -e ,$(filter-out %/core %/env-gym,$(wildcard packages/*)))
 
-.PHONY: demo test lint install wheels
+.PHONY: demo test lint docs install wheels
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: install
@@ -21,6 +21,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
+	@echo "To read and search it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory site"
 
 wheels: $(VENV)/.wheels
 	rm -f dist/marl_*.whl dist/marl_*.tar.gz
@@ -47,7 +51,11 @@ $(VENV)/.installed: $(VENV)/.pip pyproject.toml $(wildcard packages/*/pyproject.
 	$(PIP) --group pins $(MEMBERS)
 	touch $@
 
+$(VENV)/.docs: $(VENV)/.installed
+	$(PIP) --group docs
+	touch $@
+
 $(VENV)/.dev: $(VENV)/.installed
 	$(PIP) --group dev $(MEMBERS) -e 'packages/env-smax[jax]' -e examples/matrix-games
 	$(PIP) --no-deps jaxmarl==0.2.0
-	touch $@
+	touch $@ $(VENV)/.docs

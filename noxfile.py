@@ -56,8 +56,9 @@ def pairs(session: nox.Session) -> None:
 @nox.session
 def docs(session: nox.Session) -> None:
     """The manual's commands and examples."""
-    _install_all(session, "--group", "dev")
-    session.run("pytest", "-n", "auto", "tests/test_docs.py", "tests/long/test_commands.py")
+    _install_all(session, "--group", "dev", "./packages/env-smax[jax]")
+    session.install("--no-deps", JAXMARL)
+    session.run("pytest", "-n", "auto", "tests/long/test_manual.py", *session.posargs)
 
 
 @nox.session

@@ -1,52 +1,70 @@
-"""The manual's examples run."""
+"""The tutorials and the manual's example files work, and the reference is whole."""
 
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from manual import DOCS, Reader, blocks
 
 import marl_core
 from marl_core.cli import main
+from marl_core.cli.describe import describe_settings
+from marl_core.plugins.registry import Registry
 from marl_experiments.grid import expand
 
-DOCS = Path(__file__).parent.parent / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+RESULTS = {  # what each tutorial tells its reader to look at
+    "gymnasium-task": ["room.onnx", "runs/room/report.html"],
+    "team": ["teams.png", "teams.tex", "runs/teams/report.html"],
+    "network": ["runs/mine/report.html", "my-residual/src/my_residual/encoder.py"],
+    "mesh": ["lug.png", "lug.vtu", "finer.inp"],
+    "stops": ["routes.csv", "routes.png"],
+}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page",
-    [page for page in sorted(DOCS.glob("*.md")) if blocks(page, "python")],
-    ids=lambda page: page.name,
-)
-def test_a_pages_python_runs(tmp_path, page):
-    done = subprocess.run(
-        [sys.executable, "-c", "\n".join(blocks(page, "python"))],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+@pytest.mark.parametrize("page", sorted(DOCS.glob("tutorials/*.md")), ids=lambda page: page.stem)
+def test_a_tutorial_ends_in_its_results(tmp_path, page):
+    Reader(tmp_path).follow(page)
+    assert [name for name in RESULTS[page.stem] if not (tmp_path / name).exists()] == []
+
+
+def test_an_undocumented_public_name_fails_the_reference(tmp_path):
+    pytest.importorskip("griffe")
+    import reference_pages
+
+    (module := tmp_path / "marl_x" / "__init__.py").parent.mkdir()
+    source = '"""X."""\n__all__ = ["f"]\ndef f():\n    {}\n'
+    module.write_text(source.format('"""F."""'))
+    assert "::: marl_x.f" in reference_pages.python_pages([tmp_path])["marl_x"]
+    module.write_text(source.format("pass"))
+    with pytest.raises(reference_pages.UndocumentedError, match=r"marl_x\.f"):
+        reference_pages.python_pages([tmp_path])
+
+
+def test_the_settings_that_are_given_for_other_libraries_exist():
+    text = (DOCS / "guides/other-libraries.md").read_text(encoding="utf-8")
+    owners = {"learner": ("ppo", "sac", "qmix"), "buffer": ("rollout", "replay")}
+    for kind, names in owners.items():
+        known = {s["name"] for name in names for s in describe_settings(load(kind, name))}
+        assert set() < set(re.findall(rf"`{kind}\.(\w+)", text)) <= known
+
+
+def load(kind, name):
+    return Registry().find(kind, name).load()
 
 
 def test_the_example_configuration_runs(tmp_path):
-    (tmp_path / "run.toml").write_text(blocks(DOCS / "usage.md", "toml")[0])
+    (tmp_path / "run.toml").write_text(blocks(DOCS / "guides/training.md", "toml")[0])
     assert marl_core.run(tmp_path / "run.toml", steps=1, out=tmp_path / "run").status == "finished"
 
 
 def test_the_example_map_plays(tmp_path):
-    (tmp_path / "map.toml").write_text(blocks(DOCS / "battle.md", "toml")[0])
+    (tmp_path / "map.toml").write_text(blocks(DOCS / "reference/battle.md", "toml")[0])
     settings = {"env.map": str(tmp_path / "map.toml")}
     assert marl_core.evaluate("focus-fire", env="battle", settings=settings).metrics["return"] > 0
 
 
 def test_the_example_sweeps_and_table_are_valid(tmp_path):
-    (tmp_path / "sweep.toml").write_text(blocks(DOCS / "experiments.md", "toml")[0])
+    (tmp_path / "sweep.toml").write_text(blocks(DOCS / "guides/experiments.md", "toml")[0])
     examples = DOCS.with_name("examples")
     assert [len(expand(path / "sweep.toml")) for path in (tmp_path, examples)] == [20, 8]
     assert len(expand(examples / "battles.toml")) == 8
@@ -56,7 +74,7 @@ def test_the_example_sweeps_and_table_are_valid(tmp_path):
 
 def test_the_manuals_inline_commands_run():
     """Those in running text that are whole, and only show something."""
-    pages = [*DOCS.glob("*.md"), *DOCS.parent.glob("packages/*/README.md")]
+    pages = [*DOCS.rglob("*.md"), *DOCS.parent.glob("packages/*/README.md")]
     text = " ".join(" ".join(page.read_text(encoding="utf-8").split()) for page in pages)
     commands = set(re.findall(r"`marl-core ((?:describe|list)[a-z: -]*)`", text))
     assert {"describe afem", "describe wireless"} <= commands

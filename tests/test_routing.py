@@ -88,3 +88,14 @@ def test_without_a_search_the_default_is_the_better_of_the_policy_and_savings():
         for policy in (None, "pomo-cvrp", "savings")
     )
     assert default == min(both) < max(both)
+
+
+def test_a_baseline_is_scored_on_a_policys_own_task():
+    """`like` brings the environment with its settings."""
+    like = marl_core.evaluate("savings", like="pomo-cvrp", episodes=2)
+    assert like.inherited == marl_core.evaluate("pomo-cvrp", episodes=1).inherited != {}
+    named = marl_core.evaluate("savings", env="cvrp", settings=like.inherited, episodes=2)
+    assert like.metrics == named.metrics
+    assert "length of the routes" in like.score_meaning
+    with pytest.raises(marl_core.UsageError, match="--like takes a run folder"):
+        marl_core.evaluate("savings", like="savings")

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: make lint
+      - run: make lint docs
 
   nox:
     runs-on: ubuntu-latest

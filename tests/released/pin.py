@@ -137,7 +137,7 @@ def half_finished_sweep():
 def main(archive):
     os.environ |= {"MARL_REPORT": "0", "MARL_TENSORBOARD": "0"}
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        manual = (ROOT / "docs/battle.md").read_text()
+        manual = (ROOT / "docs/reference/battle.md").read_text()
         Path("map.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
         Path("actions").mkdir()
         for name, recipe in RUNS.items():

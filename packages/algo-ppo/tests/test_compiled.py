@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import marl_core
-from marl_algo_ppo import Mappo, Ppo, kernels
+from marl_algo_common import tanh_in_place
+from marl_algo_ppo import Mappo, Ppo
 from marl_algo_ppo.compiled import CompiledPpo
 from marl_core.testing import ToyEnv
 
@@ -15,7 +16,7 @@ def test_the_tanh_is_right_to_a_few_roundings():
     x = np.append(
         np.linspace(-12, 12, 100_001, dtype=np.float32), np.float32([1e30, 1e-20, np.nan])
     )
-    kernels._tanh(found := x.copy())
+    tanh_in_place(found := x.copy())
     np.testing.assert_allclose(found, np.tanh(x.astype(float)), rtol=6e-7)
 
 

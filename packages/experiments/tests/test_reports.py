@@ -38,10 +38,16 @@ def test_a_run_ends_with_a_page_that_works_offline_at_any_width(browser, monkeyp
     result = marl_core.run(
         config(learner={"name": "moody", "note": HOSTILE}), out="run", progress=False
     )
+    episodes = marl_core.read_run("run").config["eval"]["episodes"]
     for width in (360, 1280):
         page = opened(browser, Path("run/report.html"), width)
         assert page.inner_text(".score b") == f"{result.evaluation['quality']:.4g}"
         assert page.locator("picture img").count() == 1
+        assert page.locator("#result > img").count() == 1
+        rows = page.locator("#baselines td:first-child").all_inner_texts()
+        assert rows == ["this policy", "random"]
+        at_random = marl_core.evaluate("random", like="run", episodes=episodes).metrics["quality"]
+        assert page.locator("#baselines b").last.inner_text() == f"{at_random:.4g}"
         for part in ("Moods", "Two of them.", HOSTILE, "marl-core"):
             assert part in page.inner_text("main")
 

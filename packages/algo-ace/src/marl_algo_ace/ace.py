@@ -19,6 +19,8 @@ _OFTEN = {
 
 
 class Ace(Sac):
+    """ACE (Ji et al., 2024): soft actor-critic with causal entropy weights and dormancy resets."""
+
     Settings: ClassVar[type] = AceSettings
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (
         Sac.check_settings[0] | _OFTEN,

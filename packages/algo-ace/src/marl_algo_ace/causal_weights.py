@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class CausalWeights(Saved):
+    """Weights each action dimension's entropy by its fitted effect on the reward."""
+
     Settings = CausalSettings
     needs = Needs(actions="continuous")
     saved = ("weights", "_recent", "_next_fit", "_steps")

@@ -13,6 +13,8 @@ ResetMode = Literal["reset", "causal_reset", "dormant_reset", "causal_dormant_re
 
 @frozen(kw_only=True, slots=False)
 class CausalSettings:
+    """Settings of the entropy component `causal-weights`."""
+
     causal_fit: Literal["reward_row", "full", "unconstrained", "none"] = setting(
         "reward_row",
         "Fit the reward's row, all of DirectLiNGAM with the reward held last or not, or nothing.",
@@ -35,6 +37,8 @@ class CausalSettings:
 
 @frozen(kw_only=True, slots=False)
 class ResetSettings:
+    """Settings of the component `dormancy-resets`."""
+
     reset_mode: ResetMode = setting(
         "reset", "What sets a reset's strength, and which neurons it reaches."
     )
@@ -67,6 +71,8 @@ class ResetSettings:
 
 @frozen(kw_only=True, slots=False)
 class AceSettings(ResetSettings, CausalSettings, SacSettings):
+    """Settings of the learner `ace`."""
+
     reset_interval: int = setting(100_000, "Number of updates between resets.", ge(1))
     reset_warmup: int = setting(5_000, "Number of updates before which there is no reset.", ge(0))
 

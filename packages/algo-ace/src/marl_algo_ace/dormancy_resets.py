@@ -16,7 +16,10 @@ _PERIODS, _RESETS = 5, 3  # without an interval; the last two fifths of a run ar
 
 
 class DormancyResets(Saved):
-    """Dormancy is measured in the networks that act, and all networks are reset."""
+    """Moves networks toward fresh weights, by more when more of their neurons are dormant.
+
+    Dormancy is measured in the networks that act, and all networks are reset.
+    """
 
     Settings = ResetSettings
     saved = ("_rng", "_resets")

@@ -22,6 +22,8 @@ _QUICK = {
 
 
 class Asmr(Ppo):
+    """ASMR++ with PPO: one message-passing policy that all of a mesh's elements share."""
+
     Settings: ClassVar[type] = AsmrSettings
     needs = Needs(actions="discrete", edges=True, batches="rollouts")
     defaults: ClassVar[dict[str, Any]] = LOOP_DEFAULTS | {

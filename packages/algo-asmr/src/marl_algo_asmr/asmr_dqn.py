@@ -15,6 +15,8 @@ from marl_core import Array, EnvSpec, Needs, Observation, Policy, Transition, Tr
 
 
 class AsmrDqn(Dqn):
+    """ASMR++ with DQN: one message-passing Q-network that all of a mesh's elements share."""
+
     Settings: ClassVar[type] = AsmrDqnSettings
     needs = Needs(actions="discrete", edges=True, batches="transitions")
     defaults: ClassVar[dict[str, Any]] = LOOP_DEFAULTS | {"buffer": {"name": "prioritised"}}

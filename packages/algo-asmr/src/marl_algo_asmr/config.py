@@ -21,6 +21,8 @@ LOOP_DEFAULTS: dict[str, Any] = {
 
 @frozen(kw_only=True)
 class AsmrSettings(MappoSettings):
+    """Settings of the learner `asmr`."""
+
     hidden: tuple[int, ...] = setting(
         (32,), "Widths of the heads' tanh layers.", *WIDTHS, known_as="net_arch"
     )
@@ -44,6 +46,8 @@ class AsmrSettings(MappoSettings):
 
 @frozen(kw_only=True)
 class AsmrDqnSettings:
+    """Settings of the learner `asmr-dqn`."""
+
     encoder: Choice = usual("encoder")
     hidden: tuple[int, ...] = with_default(AsmrSettings, "hidden", (32,))
     width: int = with_default(AsmrSettings, "width", 32)

@@ -6,7 +6,10 @@ from marl_algo_ddpg import Maddpg, TeamBatch
 
 
 class CoMaddpg(Maddpg):
-    """Agent 0 leads. From the last agent back, each learns against those just updated."""
+    """Co-MADDPG: MADDPG with a leader-follower order of updates.
+
+    Agent 0 leads. From the last agent back, each learns against those just updated.
+    """
 
     def update_agents(self, batch: TeamBatch) -> list[tuple[Tensor, Tensor]]:
         team, others, results = self.model, self.other_actions(batch), []

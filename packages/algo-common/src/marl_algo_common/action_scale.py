@@ -8,7 +8,9 @@ from marl_core.toolkit import bounded_dimensions
 
 
 class ActionScale:
-    """Learning happens in [−1, 1], so that noise and entropy don't depend on the units.
+    """Converts continuous actions between the environment's units and [−1, 1].
+
+    Learning happens in [−1, 1], so that noise and entropy don't depend on the units.
 
     A dimension that lacks a bound keeps the environment's units, about zero or just inside its
     one bound.

@@ -23,7 +23,7 @@ class TrainedNetwork:
 
 @frozen(kw_only=True, eq=False)
 class Update:
-    """An update has just moved the policy."""
+    """What a component `after_update` is told of the update that has just moved the policy."""
 
     networks: Sequence[TrainedNetwork]
     count: int  # of updates so far
@@ -37,7 +37,10 @@ class Update:
 
 
 class AfterUpdate(Protocol):
-    """Built as `cls(settings, context)`."""
+    """The protocol of a component that runs after each update, such as a reset.
+
+    It is built as `cls(settings, context)`.
+    """
 
     def after_update(self, update: Update) -> Stats:
         """Gives numbers to log."""

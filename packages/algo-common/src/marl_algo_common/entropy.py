@@ -8,7 +8,10 @@ from marl_core import State, Stats, Transition
 
 
 class EntropyWeights(Protocol):
-    """Built as `cls(settings, context)`."""
+    """The protocol of a component that weights each action dimension's entropy.
+
+    It is built as `cls(settings, context)`.
+    """
 
     @property
     def weights(self) -> Tensor:

@@ -27,7 +27,7 @@ from marl_core.toolkit import (
 def export(
     source: str | Path, out: str | Path, *, components: Iterable[Any] = ()
 ) -> dict[str, list[int | str]]:
-    """Write the file, and give the shape of each of its inputs."""
+    """Write a trained policy as an ONNX file, and return the shape of each of its inputs."""
     return _export(source, Path(out), components)[0]
 
 

@@ -17,7 +17,10 @@ from marl_core.toolkit import Ranks
 
 
 class Optimiser:
-    """A subclass names the `moments` that it keeps for each parameter, and supplies `move`."""
+    """The base class of our optimisers, whose state is saved as plain arrays.
+
+    A subclass names the `moments` that it keeps for each parameter, and supplies `move`.
+    """
 
     moments: ClassVar[int]
 
@@ -94,7 +97,7 @@ class Optimiser:
 
 
 class Adam(Optimiser):
-    """Kingma and Ba (2015), exactly as `torch.optim.Adam(fused=True)`."""
+    """The Adam optimiser (Kingma and Ba, 2015), exactly as `torch.optim.Adam(fused=True)`."""
 
     moments = 2
 
@@ -147,7 +150,7 @@ class Adam(Optimiser):
 
 
 class RmsProp(Optimiser):
-    """v ← 0.99 v + 0.01 g², then θ ← θ − rate · g / (√v + 1e-5), as in the QMIX paper."""
+    """RMSprop as in the QMIX paper: v ← 0.99 v + 0.01 g², then θ ← θ − rate · g / (√v + 1e-5)."""
 
     moments = 1
 

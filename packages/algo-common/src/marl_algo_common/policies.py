@@ -49,7 +49,7 @@ class ModelPolicy:
 
 
 class GreedyPolicy(ModelPolicy):
-    """Each agent plays the legal action with the highest score."""
+    """A policy for discrete actions, in which each agent plays its best legal action."""
 
     @torch.no_grad()
     def act(
@@ -62,7 +62,7 @@ class GreedyPolicy(ModelPolicy):
 
 
 class ContinuousPolicy(ModelPolicy):
-    """Each agent plays the model's output, in the environment's units."""
+    """A policy for continuous actions: the model's output, in the environment's units."""
 
     def __init__(self, model: Model, spec: EnvSpec) -> None:
         super().__init__(model, spec)

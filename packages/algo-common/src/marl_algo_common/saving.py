@@ -92,10 +92,12 @@ def _restore_torch_optimiser(optimiser: torch.optim.Optimizer, state: State) -> 
 
 
 def module_state(module: nn.Module) -> State:
+    """Return a module's weights and buffers as arrays, for a checkpoint."""
     return {name: t.to("cpu", copy=True).numpy() for name, t in module.state_dict().items()}
 
 
 def restore_module(module: nn.Module, state: State) -> None:
+    """Load what `module_state` returned into a module of the same shape."""
     expected = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
     saved = {name: array.shape for name, array in state.items()}
     for name in expected | saved:

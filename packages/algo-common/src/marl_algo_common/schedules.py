@@ -2,5 +2,5 @@
 
 
 def linear_schedule(first: float, last: float, progress: float) -> float:
-    """From `first` at progress 0 to `last` at 1, where it stays."""
+    """Interpolate from `first` at progress 0 to `last` at 1, and stay there afterwards."""
     return first + (last - first) * min(max(progress, 0.0), 1.0)

@@ -10,7 +10,9 @@ from marl_algo_common.layers.low_precision import precision_for
 from marl_core import EnvSpec, chosen, setting
 
 WIDTHS: tuple[Any, ...] = min_len(1), deep_iterable(ge(1))
+"""A validator for a setting that is a list of layer widths."""
 SHARES: Any = deep_iterable(and_(ge(0), le(1)))
+"""A validator for a setting that is a list of numbers from 0 to 1."""
 
 _USUAL: dict[str, tuple[Any, ...]] = {  # the help, other libraries' names, and the validators
     "hidden": (
@@ -105,7 +107,7 @@ def usual(name: str, default: Any = None) -> Any:
             return chosen(kind, default_encoder, doc, known_as="features_extractor_class policy")
         return chosen(kind, default, doc)
     if name == "precision":
-        return setting("auto", _PRECISION, known_as="dtype amp", auto=precision_for)
+        return setting("float32", _PRECISION, known_as="dtype amp", auto=precision_for)
     doc, known_as, *validators = _USUAL[name]
     return setting(default, doc, *validators, known_as=known_as)
 
@@ -117,6 +119,6 @@ def default_encoder(spec: EnvSpec) -> str:
 
 
 def with_default(base: type, name: str, default: Any) -> Any:
-    """A setting of the base class, as it is but for its default."""
+    """Redeclare a setting of the base class with another default."""
     inherited = attrs.fields_dict(base)[name]
     return field(default=default, validator=inherited.validator, metadata=inherited.metadata)

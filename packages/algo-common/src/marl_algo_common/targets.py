@@ -69,7 +69,10 @@ class Successors:
 
 
 class Target(Protocol):
-    """Built as `cls(settings, context)`."""
+    """The protocol of a rule that values the next state in a TD target.
+
+    It is built as `cls(settings, context)`.
+    """
 
     def value(self, successors: Successors) -> tuple[Tensor, Stats]:
         """[steps, outputs], and numbers to log."""

@@ -11,6 +11,8 @@ from marl_core import Choice, setting
 
 @frozen(kw_only=True)
 class DdpgSettings:
+    """Settings of the learner `ddpg`."""
+
     encoder: Choice = usual("encoder")
     critic_encoder: Choice | None = usual("critic_encoder")
     hidden: tuple[int, ...] = usual("hidden", (256, 256))
@@ -39,12 +41,16 @@ class DdpgSettings:
 
 @frozen(kw_only=True)
 class Td3Settings(DdpgSettings):
+    """Settings of the learner `td3`."""
+
     actor_interval: int = usual("actor_interval", 2)
     target: Choice = usual("target", "smoothed")
 
 
 @frozen(kw_only=True)
 class MaddpgSettings:
+    """Settings of the learners `maddpg`, `iddpg` and `co-maddpg`."""
+
     encoder: Choice = usual("encoder")
     critic_encoder: Choice | None = usual("critic_encoder")
     actor_hidden: tuple[int, ...] = setting(

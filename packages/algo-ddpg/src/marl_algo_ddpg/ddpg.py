@@ -21,7 +21,10 @@ from marl_core import Array, Buffer, Context, EnvSpec, Needs, Observation, Trans
 
 
 class Ddpg(OffPolicyLearner[DdpgSettings, ActorCritic]):
-    """To change an equation, override `td_target`, `critic_loss` or `actor_loss`."""
+    """Deep deterministic policy gradient (Lillicrap et al., 2016).
+
+    To change an equation, override `td_target`, `critic_loss` or `actor_loss`.
+    """
 
     Settings: ClassVar[type] = DdpgSettings
     needs = Needs(actions="continuous", team="single", images=True, batches="transitions")

@@ -41,7 +41,10 @@ class TeamBatch(NamedTuple):
 
 
 class Maddpg(OffPolicyLearner[MaddpgSettings, Team]):
-    """All agents learn at once, each against the others' actions from before the update."""
+    """Multi-agent DDPG, in which each agent's critic sees all observations and actions.
+
+    All agents learn at once, each against the others' actions from before the update.
+    """
 
     Settings = MaddpgSettings
     needs = Needs(actions="continuous", team="fixed", images=True, batches="transitions")
@@ -222,6 +225,6 @@ class Maddpg(OffPolicyLearner[MaddpgSettings, Team]):
 
 
 class Iddpg(Maddpg):
-    """Each critic sees only its own agent's observation and action."""
+    """Independent DDPG, in which each critic sees only its own agent's observation and action."""
 
     joint_critics = False

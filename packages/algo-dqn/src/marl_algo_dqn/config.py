@@ -11,6 +11,8 @@ from marl_core import Choice, setting
 
 @frozen(kw_only=True)
 class DqnSettings:
+    """Settings of the learner `dqn`."""
+
     encoder: Choice = usual("encoder")
     hidden: tuple[int, ...] = usual("hidden", (128, 128))
     dueling: bool = setting(

@@ -42,7 +42,9 @@ from marl_core.toolkit import take_copies
 
 
 class Dqn(OffPolicyLearner[Any, QModel]):
-    """In a team, the agents share a network and each learns from its own reward.
+    """Double DQN, optionally with a dueling head.
+
+    In a team, the agents share a network and each learns from its own reward.
 
     To change an equation, override `td_target` or `losses`.
     """

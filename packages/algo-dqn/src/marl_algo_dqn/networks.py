@@ -10,7 +10,9 @@ from marl_core import Choice, EnvSpec, Observation
 
 
 class QModel(Model):
-    """Each agent of a fixed team also sees which one it is, unless `anonymous`.
+    """DQN's network, which gives Q-values [rows, actions].
+
+    Each agent of a fixed team also sees which one it is, unless `anonymous`.
 
     `head` has the widths of any tanh layers after the encoder.
     """

@@ -11,6 +11,8 @@ from marl_core import setting
 
 @frozen(kw_only=True)
 class PomoSettings:
+    """Settings of the learner `pomo`."""
+
     width: int = setting(
         64, "Width of a node's embedding.", ge(1), le(4096), known_as="embed_dim embedding_dim"
     )

@@ -11,7 +11,10 @@ from marl_core import Array, Observation, State
 
 
 class PomoPolicy:
-    """Where regret is legal it is attended to, as in training, even if it may not be chosen."""
+    """A trained routing policy.
+
+    Where regret is legal it is attended to, as in training, even if it may not be chosen.
+    """
 
     memory_size = 0
 

@@ -51,7 +51,10 @@ _NOTHING_TO_COMPARE = (
 
 
 class Pomo(Saved):
-    """A batch is one episode of each copy, so `copies` is the batch size."""
+    """POMO (Kwon et al., 2020): REINFORCE with the mean of an instance's rollouts as baseline.
+
+    A batch is one episode of each copy, so `copies` is the batch size.
+    """
 
     Settings = PomoSettings
     needs = Needs(actions="discrete", shared=("nodes",), lockstep=True)

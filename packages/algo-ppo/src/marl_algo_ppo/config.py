@@ -11,6 +11,8 @@ from marl_core import Choice, setting
 
 @frozen(kw_only=True)
 class PpoSettings:
+    """Settings of the learner `ppo`."""
+
     encoder: Choice = usual("encoder")
     critic_encoder: Choice | None = usual("critic_encoder")
     hidden: tuple[int, ...] = usual("hidden", (64, 64))
@@ -90,6 +92,8 @@ class PpoSettings:
 
 @frozen(kw_only=True)
 class MappoSettings(PpoSettings):
+    """Settings of the learner `mappo`."""
+
     entropy_weight: float = with_default(PpoSettings, "entropy_weight", 0.0)
     initial_std: float = with_default(PpoSettings, "initial_std", 0.6)
     value_unit: Literal["rewards", "returns"] = with_default(PpoSettings, "value_unit", "returns")

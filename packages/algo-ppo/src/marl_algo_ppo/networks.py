@@ -25,7 +25,9 @@ from marl_core import Array, EnvSpec
 
 
 class PpoModel(Model):
-    """Each agent of a fixed team also sees which one it is, unless `anonymous`.
+    """PPO's actor and critic.
+
+    Each agent of a fixed team also sees which one it is, unless `anonymous`.
 
     A `central` critic also sees the environment's state or, without one, every teammate's features.
     `head` has the widths of any tanh layers after the encoders.

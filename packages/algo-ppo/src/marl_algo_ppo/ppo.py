@@ -51,7 +51,7 @@ _ROLLOUT_COPIES = 4  # each table is held as two observations, in steps and then
 
 
 class Look(NamedTuple):
-    """What the model makes of a table."""
+    """The inputs, policy output, value and next memory that PPO's model gives for a table."""
 
     table: Observation
     inputs: Inputs
@@ -61,7 +61,10 @@ class Look(NamedTuple):
 
 
 class Ppo(TorchLearner[PpoSettings, PpoModel]):
-    """To change an equation, override `policy_loss` or `value_loss`."""
+    """Proximal policy optimisation, with one actor and one critic that all agents share.
+
+    To change an equation, override `policy_loss` or `value_loss`.
+    """
 
     Settings: ClassVar[type] = PpoSettings
     needs = Needs(fixed_sizes=True, images=True, action_parts=True, batches="rollouts")

@@ -13,6 +13,8 @@ _WIDTH = ge(1), le(16_384)
 
 @frozen(kw_only=True)
 class ValueSettings:
+    """Settings of the learners `iql` and `vdn`."""
+
     encoder: Choice = usual("encoder")
     hidden: int = setting(
         64, "Width of the agents' two hidden layers.", *_WIDTH, known_as="hidden_dim rnn_hidden_dim"
@@ -71,6 +73,8 @@ class ValueSettings:
 
 @frozen(kw_only=True)
 class QmixSettings(ValueSettings):
+    """Settings of the learner `qmix`."""
+
     mixing_width: int = setting(
         32, "Width of the mixer's hidden layer.", *_WIDTH, known_as="mixing_embed_dim"
     )

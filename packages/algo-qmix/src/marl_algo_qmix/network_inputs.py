@@ -14,12 +14,13 @@ from marl_core import Array, EnvSpec, Episodes, Observation
 
 
 def state_size(spec: EnvSpec) -> int:
+    """Return the number of features that `state_of` gives for this environment."""
     own = spec.observation.shape[0] + sum(part.size for part in spec.images.values())
     return math.prod(filter(None, spec.shared.get("state", (spec.team, own))))
 
 
 def state_of(table: Observation) -> Array:
-    """[copies, state features]: the environment's own or, without one, all that the agents see."""
+    """Return the global state, [copies, features], or without one all that the agents see."""
     state = table.shared["state"] if "state" in table.shared else features_of(table)
     if table.images and "state" not in table.shared:
         pixels = [
@@ -31,6 +32,7 @@ def state_of(table: Observation) -> Array:
 
 
 def features_of(table: Observation) -> Array:
+    """Return the features that the agents' shared network reads from a table."""
     return table.features if table.active.all() else table.features * table.active[:, None]
 
 

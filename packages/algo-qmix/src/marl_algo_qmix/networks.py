@@ -22,7 +22,7 @@ Mix = Callable[[Tensor], Tensor]
 
 
 class Mixer(nn.Module):
-    """IQL's, which mixes nothing: each agent has a value of its own."""
+    """The base class of mixers. As it is, it serves IQL, where each agent has its own value."""
 
     def at(self, state: Tensor) -> Mix:
         """The mixing in each of [steps, state features]."""

@@ -61,7 +61,10 @@ _QUICK: dict[str, Any] = {
 
 
 class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
-    """Each agent learns a value of its own. A subclass overrides `make_mixer`."""
+    """Independent Q-learning, and the base class of VDN and QMIX.
+
+    Each agent learns a value of its own. A subclass overrides `make_mixer`.
+    """
 
     Settings: ClassVar[type] = ValueSettings
     needs = Needs(actions="discrete", team="fixed", images=True, batches="episodes")
@@ -237,7 +240,7 @@ def _valuer(utilities: Tensor, mixer: Mixer, state: Tensor) -> Valuer:
 
 
 class Vdn(Iql):
-    """The team's value is the sum of its agents' utilities."""
+    """Value decomposition networks: the team's value is the sum of its agents' utilities."""
 
     check_settings = (_QUICK | {"double_q": False, "trace_decay": 0.5, "dead_utilities": True},)
 
@@ -247,7 +250,10 @@ class Vdn(Iql):
 
 
 class Qmix(Iql):
-    """The team's value rises with each utility, in a way that depends on the state."""
+    """QMIX (Rashid et al., 2018), which mixes the agents' utilities monotonically.
+
+    The team's value rises with each utility, in a way that depends on the state.
+    """
 
     Settings: ClassVar[type] = QmixSettings
     check_settings = (_QUICK | {"mixing_width": 8, "hyper_width": 8},)

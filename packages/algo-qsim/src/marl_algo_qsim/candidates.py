@@ -12,7 +12,7 @@ from marl_core import State, Stats, Transition
 
 @frozen(kw_only=True, eq=False)
 class Candidates:
-    """K joint actions in each state that a batch led to."""
+    """The K candidate joint actions in each next state, which a similarity compares."""
 
     batch: Transition
     actions: Tensor  # [steps, K, agents] indices, or [steps, K, agents, dimensions] in [−1, 1]
@@ -42,7 +42,10 @@ class Candidates:
 
 
 class Similarity(Protocol):
-    """Built as `cls(settings, context)`."""
+    """The protocol of a component that says how alike candidate joint actions are.
+
+    It is built as `cls(settings, context)`.
+    """
 
     def similarities(self, candidates: Candidates) -> tuple[Tensor, Stats]:
         """[steps, K, K] between 0 and 1, and numbers to log."""

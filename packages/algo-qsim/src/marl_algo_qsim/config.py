@@ -13,12 +13,16 @@ from marl_core import Choice, chosen, setting
 
 @frozen(kw_only=True)
 class QsimSettings(QmixSettings):
+    """Settings of the learner `qsim`."""
+
     mixer: Literal["qmix", "vdn"] = setting("qmix", "Mixer that combines the agents' utilities.")
     target: Choice = usual("target", "qsim-sampled")
 
 
 @frozen(kw_only=True)
 class SampledSettings:
+    """Settings of the target `qsim-sampled`."""
+
     candidates: int = setting(15, "Number of candidate joint actions (K).", ge(1), le(256))
     temperature: tuple[float, float] = setting(
         (1.0, 1.0),
@@ -59,11 +63,15 @@ class SampledSettings:
 
 @frozen(kw_only=True)
 class HierarchicalSettings(SampledSettings):
+    """Settings of the target `qsim-hierarchical`."""
+
     groups: int = setting(2, "Number of groups (G) of consecutive agents.", ge(1))
 
 
 @frozen(kw_only=True)
 class UncertainSettings(SampledSettings):
+    """Settings of the target `qsim-uncertain`."""
+
     heads: int = setting(5, "Number of bootstrapped utility heads.", ge(2), le(64))
     tolerance: float = setting(
         1.0, "Spread of the heads, over its mean, at which a candidate is half smoothed.", gt(0)
@@ -74,6 +82,8 @@ class UncertainSettings(SampledSettings):
 
 @frozen(kw_only=True)
 class QsimMappoSettings(MappoSettings):
+    """Settings of the learner `qsim-mappo`."""
+
     candidates: int = with_default(SampledSettings, "candidates", 15)
     similarity: Choice = chosen("similarity", "gaussian", "How alike two joint actions are.")
     bandwidth: float = setting(
@@ -92,6 +102,8 @@ class NetworkSettings:
 
 @frozen(kw_only=True)
 class NeighbourhoodSettings:
+    """Settings of the target `qsim-neighbourhood`."""
+
     weights: Literal["learned", "uniform"] = setting(
         "learned", "Weigh actions by a learned embedding, or all alike."
     )

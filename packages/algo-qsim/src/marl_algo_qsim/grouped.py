@@ -30,7 +30,10 @@ class _Grouped(Sampled):
 
 
 class Hierarchical(_Grouped):
-    """V is the mean of the groups' V_g. With one group, it is `qsim-sampled`."""
+    """The target `qsim-hierarchical`, which smooths within each group of agents.
+
+    V is the mean of the groups' V_g. With one group, it is `qsim-sampled`.
+    """
 
     Settings: ClassVar[type] = HierarchicalSettings
     check_settings = ({"candidates": 4},)
@@ -45,7 +48,9 @@ class Hierarchical(_Grouped):
 
 
 class Decentralised(_Grouped):
-    """Each agent smooths over its own actions alone: V = Q* + Σ_i (V_i − Q*).
+    """The target `qsim-decentralised`.
+
+    Each agent smooths over its own actions alone: V = Q* + Σ_i (V_i − Q*).
 
     Under IQL each agent's value is its own smoothed utility, and under VDN the team's is their sum.
     """

@@ -17,7 +17,9 @@ from marl_core.toolkit import TorchGenerator
 
 
 class QsimMappo(Mappo):
-    """Q(s, u) = V(s) + D(s, u), where a second critic learns what the joint action adds.
+    """MAPPO that bootstraps from values smoothed over similar joint actions.
+
+    Q(s, u) = V(s) + D(s, u), where a second critic learns what the joint action adds.
 
     The next value is the mean of the candidates' smoothed Q. Their maximum would bias
     on-policy advantages.

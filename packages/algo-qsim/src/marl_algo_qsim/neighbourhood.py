@@ -11,6 +11,8 @@ from marl_core import Context, Stats
 
 
 class Neighbourhood(LearnsEffects):
+    """The target `qsim-neighbourhood`, which averages over one agent's deviations at a time."""
+
     Settings = NeighbourhoodSettings
     check_settings = ({"width": 8}, {"weights": "uniform"})
 

@@ -8,6 +8,8 @@ from marl_core import EnvSpec
 
 
 class Qsim(Iql):
+    """QSIM: QMIX or VDN whose TD target is smoothed over similar joint actions."""
+
     Settings: ClassVar[type] = QsimSettings
     check_settings = (
         Qmix.check_settings[0] | {"target": {"candidates": 4}},

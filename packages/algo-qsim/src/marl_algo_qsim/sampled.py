@@ -14,6 +14,8 @@ from marl_core import Context, Stats
 
 
 class Sampled(Saved):
+    """The target `qsim-sampled`: V = max_k Σ_j w_kj Q_j, over sampled joint actions."""
+
     Settings: ClassVar[type] = SampledSettings
     saved: ClassVar[tuple[str, ...]] = ("_rng", "_similarity")
     check_settings: ClassVar[tuple[dict[str, Any], ...]] = (

@@ -19,7 +19,9 @@ _MASKS = 4_096
 
 
 class Uncertain(Sampled):
-    """Bootstrapped heads of utilities predict the value that follows an action.
+    """The target `qsim-uncertain`, which smooths a value more where it is less certain.
+
+    Bootstrapped heads of utilities predict the value that follows an action.
 
     Each head learns from its own half of the buffer, so they disagree on rarely taken actions.
     """

@@ -9,6 +9,8 @@ from marl_core import Choice, setting
 
 @frozen(kw_only=True, slots=False)
 class SacSettings:
+    """Settings of the learner `sac`."""
+
     encoder: Choice = usual("encoder")
     critic_encoder: Choice | None = usual("critic_encoder")
     hidden: tuple[int, ...] = usual("hidden", (256, 256))

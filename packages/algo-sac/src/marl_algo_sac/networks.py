@@ -15,7 +15,10 @@ LOG_STD_RANGE = (-20.0, 2.0)
 
 
 class SacModel(Model):
-    """Acting needs only the actor; fine-tuning needs the rest."""
+    """SAC's actor, critics and temperature.
+
+    Acting needs only the actor; fine-tuning needs the rest.
+    """
 
     def __init__(self, settings: SacSettings, spec: EnvSpec) -> None:
         super().__init__(spec)

@@ -34,7 +34,10 @@ _QUICK = {
 
 
 class Sac(OffPolicyLearner[SacSettings, SacModel]):
-    """To change an equation, override `td_target`, `critic_loss` or `actor_loss`."""
+    """Soft actor-critic (Haarnoja et al., 2018), with twin critics and a tuned temperature.
+
+    To change an equation, override `td_target`, `critic_loss` or `actor_loss`.
+    """
 
     Settings: ClassVar[type] = SacSettings
     needs = Needs(actions="continuous", team="single", images=True, batches="transitions")

@@ -51,6 +51,8 @@ _SAMPLE_BYTES, _ELEMENT_BYTES = 36, 500  # roughly, with all that an episode der
 
 @frozen(kw_only=True)
 class AfemSettings:
+    """Settings of the environment `afem`."""
+
     pde: Literal[
         "poisson", "laplace", "heat", "elasticity", "stokes", "neumann", "poisson-3d", "mixed"
     ] = setting(
@@ -119,7 +121,10 @@ def _sample(family: Family, features: FeatureSet) -> tuple[Observation, int]:
 
 
 class AfemEnv:
-    """For a PDE of your own, subclass it and set `family` to a static method."""
+    """The environment `afem`, in which each element of a mesh chooses whether to be refined.
+
+    For a PDE of your own, subclass it and set `family` to a static method.
+    """
 
     Settings = AfemSettings
     check_settings = tuple(
@@ -162,6 +167,12 @@ class AfemEnv:
             signals=(*SIGNALS, "residual") if settings.features == "improved" else SIGNALS,
             metrics=METRICS,
             score="trade_off",
+            score_meaning=(
+                "The trade-off is the logarithm of the squared error, corrected for the number of "
+                "elements. The first mesh scores 0, and each 0.3 lower is half the error "
+                "at equal size."
+            ),
+            baselines=("uniform", "residual-dorfler"),
             lower_is_better=METRICS,
             shaper="spatial-max",
         )

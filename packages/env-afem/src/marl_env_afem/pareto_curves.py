@@ -86,7 +86,9 @@ def pareto(
     env: str | type = "afem",
     on_curve: Callable[[str], None] = lambda name: None,
 ) -> dict[str, Curve]:
-    """Curves by name. `runs` are folders or policies, each swept over `prices` values of λ.
+    """Measure error against elements for trained policies and baselines, as curves by name.
+
+    `runs` are folders or policies, each swept over `prices` values of λ.
 
     Problems are those of the runs, changed by any dotted `settings` such as "env.pde".
     """

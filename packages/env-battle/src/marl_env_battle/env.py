@@ -30,10 +30,14 @@ _KILL, _WIN, _FULL_RETURN = 10, 200, 20
 
 @frozen(kw_only=True)
 class BattleSettings:
+    """Settings of the environment `battle`."""
+
     map: str = setting("3m", "Map to play: 3m, 8m, 2c_vs_64zg, or a TOML file of your own.")
 
 
 class BattleEnv:
+    """The environment `battle`, in which a team of units fights a scripted enemy."""
+
     Settings = BattleSettings
     frame_rate = 2 / (TICKS * TICK_SECONDS)  # twice as fast as the battle's own clock
 
@@ -70,6 +74,8 @@ class BattleEnv:
             horizon=self._scenario.layout.limit,
             metrics=METRICS,
             score="win_rate",
+            score_meaning=("The win rate is the share of battles that the team wins."),
+            baselines=("random", "focus-fire"),
             lower_is_better=("allies_lost",),
         )
 

@@ -10,12 +10,12 @@ _TOLERANCE = 1e-9
 
 
 def tour_cost(instance: Instance, routes: Routes) -> float:
-    """The length driven; service times cost nothing."""
+    """Return the total length of the routes. Service times cost nothing."""
     return math.fsum(_leg(instance, *leg) for route in routes for leg in pairwise([0, *route, 0]))
 
 
 def faults(instance: Instance, routes: Routes) -> list[str]:
-    """What makes the routes infeasible; nothing if they are feasible."""
+    """List what makes the routes infeasible. The list is empty if they are feasible."""
     visits = Counter(customer for route in routes for customer in route)
     everyone = range(1, instance.customers + 1)
     if strangers := [customer for customer in visits if customer not in everyone]:

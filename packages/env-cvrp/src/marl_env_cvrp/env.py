@@ -35,6 +35,8 @@ _LONGEST_ROUND_TRIP = 2 * 2**0.5
 
 @frozen(kw_only=True)
 class CvrpSettings:
+    """Settings of the environment `cvrp`."""
+
     generator: Literal["uniform", "varied"] = setting(
         "uniform",
         "Instance generator: the POMO paper's, or one like the X set's.",
@@ -98,6 +100,8 @@ class CvrpSettings:
 
 
 class CvrpEnv:
+    """The environment `cvrp`, which builds capacitated vehicle routes one stop at a time."""
+
     Settings = CvrpSettings
     check_settings = (
         {"customers": 6, "repeats": 2, "route_limit": 3.5, "service_time": 0.5},
@@ -143,6 +147,10 @@ class CvrpEnv:
             time_limit=False,
             metrics=metrics,
             score="cost",
+            score_meaning=(
+                "The cost is the total length of the routes in an instance's best rollout."
+            ),
+            baselines=("nearest-neighbour", "savings"),
             lower_is_better=tuple(name for name in metrics if name != "regrets"),
         )
 

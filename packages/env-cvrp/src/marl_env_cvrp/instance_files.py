@@ -30,7 +30,10 @@ _LARGEST_EXPLICIT = 6_000  # nodes
 
 
 def read_instance(path: str | Path) -> Instance:
-    """The depot comes first, and then the customers, in the order of their numbers in the file."""
+    """Read a routing problem from a CVRPLIB file.
+
+    The depot comes first, and then the customers, in the order of their numbers in the file.
+    """
     return read_numbered(Path(path))[0]
 
 

@@ -21,6 +21,8 @@ Routes = list[list[int]]
 
 @frozen(kw_only=True, eq=False, slots=False)
 class Instance:
+    """A routing problem: a depot, customers with demands, distances and limits."""
+
     name: str = ""
     demands: Array  # [nodes] int
     capacity: int

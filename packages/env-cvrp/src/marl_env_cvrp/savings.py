@@ -7,7 +7,9 @@ from marl_env_cvrp.instances import Instance, Routes
 
 
 def savings_routes(instance: Instance) -> Routes:
-    """Join routes end to end, by falling d(i, 0) + d(0, j) − d(i, j), wherever they fit.
+    """Build routes by Clarke and Wright's savings algorithm.
+
+    Join routes end to end, by falling d(i, 0) + d(0, j) − d(i, j), wherever they fit.
 
     A large instance has only the pairs of near neighbours. The size of the fleet is not heeded.
     """

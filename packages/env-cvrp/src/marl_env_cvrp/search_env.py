@@ -117,6 +117,11 @@ class SearchEnv:
             time_limit=False,
             metrics=METRICS,
             score="gap",
+            score_meaning=(
+                "The gap is the per cent by which the final routes are longer than those of a "
+                "search with the published constants."
+            ),
+            baselines=("sisr-tuned",),
             lower_is_better=METRICS,
         )
 

@@ -30,7 +30,10 @@ class Solution:
 
 
 def read_solution(path: str | Path) -> Solution:
-    """Lines of other words, such as a running time, are passed over."""
+    """Read the routes and the stated cost from a CVRPLIB solution file.
+
+    Lines of other words, such as a running time, are passed over.
+    """
     routes, cost = [], None
     for line in lines_of(Path(path)):
         if route := _ROUTE.fullmatch(line.text):

@@ -27,6 +27,8 @@ _NOTABLE_ROUNDING = 0.01  # of the cost
 
 @frozen(kw_only=True)
 class Solved:
+    """The routes that `solve_files` found for one file, with their cost."""
+
     name: str
     policy: str  # what built the first routes
     note: str | None  # why that isn't the policy asked for

@@ -13,6 +13,8 @@ from marl_env_cvrp.solution_files import cost_text, read_solution
 
 @frozen(kw_only=True)
 class Verdict:
+    """What `verify_files` found: whether a solution is feasible, and what it costs."""
+
     name: str
     valid: bool
     feasible: bool
@@ -25,6 +27,7 @@ class Verdict:
 def verify_files(
     instance_file: str | Path, solution_file: str | Path, rounding: Rounding | None = None
 ) -> Verdict:
+    """Check a solution file against its instance, as `marl-core cvrp verify` does."""
     instance, solution = read_instance(instance_file), read_solution(solution_file)
     instance = evolve(instance, rounding=rounding or shown_rounding(instance, solution))
     found, cost = faults(instance, solution.routes), None

@@ -12,7 +12,10 @@ from marl_env_gym.exporting import OnIllegal, Referee, final_metrics, fixed_team
 
 
 class AsGymnasium(gymnasium.Env[Array, Any]):
-    """A team is one agent: its arrays have a row for each member, and its reward is their sum."""
+    """One of our environments, behind Gymnasium's interface.
+
+    A team is one agent: its arrays have a row for each member, and its reward is their sum.
+    """
 
     def __init__(
         self,

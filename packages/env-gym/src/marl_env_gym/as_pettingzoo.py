@@ -22,7 +22,10 @@ ByAgent = dict[str, Any]
 
 
 class AsPettingZoo(ParallelEnv):  # type: ignore[misc]
-    """Agents are agent_0 and so on. One joins when it becomes active, and ends when it stops."""
+    """One of our environments, behind PettingZoo's parallel interface.
+
+    Agents are agent_0 and so on. One joins when it becomes active, and ends when it stops.
+    """
 
     def __init__(
         self,

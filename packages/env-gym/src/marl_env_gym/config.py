@@ -47,6 +47,8 @@ class TaskSettings:
 
 @frozen(kw_only=True)
 class GymSettings(TaskSettings):
+    """Settings of the environments `gym:`."""
+
     max_episode_steps: int | None = setting(
         None, "Time limit in steps, which replaces the task's own.", ge(1)
     )

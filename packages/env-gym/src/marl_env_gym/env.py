@@ -172,6 +172,8 @@ class Adapter:
 
 
 class GymEnv(Adapter):
+    """The family of environments `gym:`, which adapts Gymnasium's tasks."""
+
     Settings = GymSettings
 
     def __init__(self, settings: GymSettings, copies: int, task: str) -> None:
@@ -200,6 +202,8 @@ class GymEnv(Adapter):
 
 
 class PettingZooEnv(Adapter):
+    """The family of environments `pettingzoo:`, which adapts parallel PettingZoo tasks."""
+
     Settings = TaskSettings
 
     def __init__(self, settings: TaskSettings, copies: int, task: str) -> None:

@@ -15,12 +15,17 @@ _STOP = 4
 
 @frozen(kw_only=True)
 class SmaxSettings:
+    """Settings of the environments `smax:`."""
+
     walls_cause_death: bool = setting(True, "A unit that touches the map's edge dies.")
     see_enemy_actions: bool = setting(True, "Agents observe the enemies' latest actions.")
 
 
 class SmaxEnv:
-    """SMAX pays each agent the whole team's reward. Here the living share it, and it is the sum."""
+    """The family of environments `smax:`, which are JaxMARL's battles.
+
+    SMAX pays each agent the whole team's reward. Here the living share it, and it is the sum.
+    """
 
     Settings = SmaxSettings
     frame_rate = 4.0
@@ -46,6 +51,7 @@ class SmaxEnv:
             horizon=task.max_steps + 1,  # SMAX tests its limit before it counts the step
             metrics=METRICS,
             score="win_rate",
+            score_meaning=("The win rate is the share of battles that the team wins."),
             lower_is_better=("allies_lost",),
         )
 

@@ -15,6 +15,8 @@ _REQUIRED_MBPS = {"standard": 0.5, "contested": 3.0}
 
 @frozen(kw_only=True)
 class WirelessSettings:
+    """Settings of the environment `wireless`."""
+
     variant: Literal["contested", "standard"] = setting(
         "contested",
         "Whether loads vary, or the cell is as published, where a constant action is optimal.",

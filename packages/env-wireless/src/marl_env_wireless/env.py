@@ -29,6 +29,8 @@ _PER_NEPER = 0.5 / math.log(10)
 
 
 class WirelessEnv:
+    """The environment `wireless`, in which two agents share a cell's spectrum and power."""
+
     Settings = WirelessSettings
     check_settings = (
         {"horizon": 7, "subcarriers": 8, "traditional_users": 2},
@@ -70,6 +72,8 @@ class WirelessEnv:
             signals=SIGNALS,
             metrics=METRICS,
             score="qoe_system",
+            score_meaning=("The system QoE is the users' mean quality of experience, from 0 to 1."),
+            baselines=("random", "equal-allocation"),
             shaper="coopetition",
         )
 

@@ -50,7 +50,9 @@ def run_study(
     slurm: Slurm | None = None,
     on_end: Callable[[Run, int, int], None] = lambda run, ended, total: None,
 ) -> StudyResult:
-    """The same call again goes on from where it was.
+    """Train and compare every wireless method, and write the study's figures and report.
+
+    The same call again goes on from where it was.
 
     `settings` are dotted keys of every run. `methods` are presets or TOML files of your own.
     """

@@ -2,16 +2,14 @@
 
 import io
 import math
-from collections.abc import Collection
 from functools import partial
-from typing import NamedTuple
 
 from attrs import frozen
 from PIL import Image
 
 import marl_core
 from marl_core import CannotDrawError, Drawable, Env, UsageError
-from marl_experiments.runs import Run
+from marl_experiments.runs import Run, Trusted
 
 _SECONDS = 4
 _FRAMES = (8, 60)
@@ -25,13 +23,6 @@ class Film:
     caption: str
     moving: bytes = b""  # WebP
     still: bytes = b""  # its last frame
-
-
-class Trusted(NamedTuple):
-    """What the user has allowed a stored run to import."""
-
-    envs: Collection[str]
-    components: Collection[type | str]
 
 
 class _DrawsNothingError(Exception):

@@ -91,9 +91,11 @@ class Where:
 
 
 HERE = Where()
+"""The default `Where`, which runs a sweep on this machine."""
 
 
 def show_end(run: Run, ended: int, total: int) -> None:
+    """Print a line of progress when one of a sweep's runs has ended."""
     print(f"{ended}/{total} {run.status}: {run.folder.name}", file=sys.stderr)
 
 

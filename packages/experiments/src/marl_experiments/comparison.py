@@ -61,6 +61,8 @@ class Table:
 
 @frozen(kw_only=True, eq=False)
 class Comparison:
+    """The result of `compare`: a table of methods for each task, and notes."""
+
     tasks: list[Table]
     overall: Table | None  # of the methods that ran on every task; it has rows if normalised
     left_out: list[Run]

@@ -15,6 +15,8 @@ _MOST_POINTS = 120
 
 @frozen(kw_only=True, eq=False)
 class Curve:
+    """A method's learning curve over its seeds, with its confidence band."""
+
     label: str
     steps: Array
     seconds: Array  # the mean wall time at which the runs reached each of those
@@ -23,7 +25,7 @@ class Curve:
 
 
 def curve_of(runs: Sequence[Run], metric: str, label: str) -> Curve | None:
-    """Over the steps that all the runs cover, and ending at their final values.
+    """Compute a metric's curve over the steps that all the runs cover.
 
     None unless they all logged the metric.
     """

@@ -27,6 +27,7 @@ COLOURS = (
     "#8c6d31",
     "#999999",
 )
+"""The colours that methods get in figures, in order."""
 _BAND_REACH = 0.4
 _DASHES = ("-", "--", "-.", ":")
 _STYLE: Any = {
@@ -45,6 +46,7 @@ _STYLE: Any = {
 
 @contextmanager
 def styled() -> Iterator[None]:
+    """A context manager, within which Matplotlib draws in the style of our figures."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
@@ -55,7 +57,10 @@ def colours_of(comparison: Comparison, table: Table) -> list[str]:
 
 
 def line_style(colour: str) -> dict[str, Any]:
-    """Each colour has its dashes, so that a line shows through another, and in grey print."""
+    """Return Matplotlib's options for a line of this colour.
+
+    Each colour has its dashes, so that a line shows through another, and in grey print.
+    """
     place = COLOURS.index(colour) if colour in COLOURS else 0
     return {"color": colour, "linestyle": _DASHES[place % len(_DASHES)]}
 

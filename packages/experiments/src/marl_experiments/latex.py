@@ -9,7 +9,7 @@ from marl_experiments.comparison import Comparison, Row, Table
 
 
 def latex_table(comparison: Comparison) -> str:
-    """A `table` for the package booktabs, with a block of rows for each task."""
+    """Format a comparison as a LaTeX table for booktabs, with a block of rows for each task."""
     caption = (
         r"Interquartile mean of the final evaluation, with its 95\% interval. "
         r"A bold score is better than every other, each by a rank-sum test at 5\%."

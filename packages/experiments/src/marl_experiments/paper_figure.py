@@ -16,13 +16,14 @@ from marl_experiments.comparison import MOST_DRAWN, Comparison, Table
 from marl_experiments.figures import COLOURS, colours_of, draw_curves, line_style, styled
 
 PANELS = ("final", "steps", "time")
+"""The kinds of panel that `save_figure` can draw."""
 _MOST_TASKS = 12
 _PANEL_INCHES = {1: (3.4, 2.3), 2: (3.4, 2.3), 3: (2.33, 2.0)}  # one column's width, or two
 _LINE_INCHES, _LETTERS_AN_INCH = 0.17, 17
 
 
 def save_figure(comparison: Comparison, path: str | Path, panels: Sequence[str] = PANELS) -> None:
-    """Write a new .pdf, .svg or .png file.
+    """Draw a comparison into a new .pdf, .svg or .png file.
 
     Each task gets the `panels` named: "final" scores, and curves against "steps" or wall "time".
     A normalised comparison also gets one of the pooled scores.

@@ -14,13 +14,14 @@ import jinja2
 from marl_core import UsageError
 from marl_core.toolkit import creating, replacing, require_new
 from marl_experiments import charts, tables
-from marl_experiments.animations import Trusted, film
+from marl_experiments.animations import film
+from marl_experiments.baselines import standings
 from marl_experiments.claims.findings import stored_findings
 from marl_experiments.comparison import Comparison, Table, compare_runs
 from marl_experiments.figures import COLOURS, colours_of
 from marl_experiments.keys import differing, text
 from marl_experiments.plugin import REPORT
-from marl_experiments.runs import Run, find_runs, is_run
+from marl_experiments.runs import Run, Trusted, find_runs, is_run
 from marl_experiments.tuning.charts import trial_charts
 from marl_experiments.tuning.record import RECORD, read_record
 from marl_experiments.tuning.verdict import fresh_comparison, fresh_runs
@@ -82,6 +83,7 @@ def _run_page(run: Run, trusted: Trusted) -> dict[str, Any]:
     return {
         "run": run,
         "result": result,
+        "standings": [] if run.status == "failed" else standings(run, trusted),
         "took": timedelta(seconds=round(result.seconds)),
         **_pictured([("", [run], COLOURS[0])], result.score),
         "films": list(filter(None, films)),

@@ -1,8 +1,8 @@
 """Finding the runs under some folders, and what state each is in."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from attrs import evolve, field, frozen
 
@@ -19,6 +19,8 @@ _INITIAL = "initial.safetensors"
 
 @frozen(kw_only=True, eq=False)
 class Run:
+    """A run that was found on disk, with its status and, if it can be read, its data."""
+
     name: str
     folder: Path
     status: Status
@@ -81,7 +83,7 @@ def inspect_slot(slot: Slot, entry: Mapping[str, Any], name: str) -> Run:
 
 
 def find_runs(folders: Iterable[str | Path], relative_to: Path | None = None) -> list[Run]:
-    """Each folder is a run, a sweep, or has those somewhere below it. None is found twice."""
+    """Find the runs in or below these folders. None is found twice."""
     runs: dict[Path, Run] = {}
     for folder in map(Path, folders):
         if not folder.is_dir():
@@ -111,3 +113,10 @@ def _under(folder: Path, seen: set[Path]) -> Iterator[Run]:
         yield inspect_slot(Slot(folder, name), entry, "")
     for child in sorted(folder.glob("[!.]*/")):
         yield from _under(child, seen)
+
+
+class Trusted(NamedTuple):
+    """What the user has allowed a stored run to import."""
+
+    envs: Collection[str]
+    components: Collection[type | str]

@@ -33,6 +33,8 @@ def _check_sbatch(_settings: object, _field: object, options: Mapping[str, Any])
 
 @frozen(kw_only=True)
 class Slurm:
+    """The options with which a sweep's jobs are submitted to Slurm."""
+
     partition: str | None = setting(None, "The partition; by default, the cluster's.", _NAME)
     account: str | None = setting(None, "The account to charge; by default, yours.", _NAME)
     qos: str | None = setting(None, "The quality of service to ask for.", _NAME)

@@ -23,6 +23,8 @@ Strata = Sequence[Array]
 
 @frozen
 class Estimate:
+    """A value with its 95% confidence interval."""
+
     value: float
     low: float | None = None  # of the 95% interval; none where a stratum has a single run
     high: float | None = None
@@ -32,7 +34,7 @@ class Estimate:
 
 
 def iqm(scores: Array) -> Array:
-    """The mean over the last axis, without the lowest and the highest ⌊n / 4⌋."""
+    """The interquartile mean over the last axis, without the lowest and the highest ⌊n / 4⌋."""
     count = scores.shape[-1]
     return np.asarray(np.sort(scores)[..., count // 4 : count - count // 4].mean(axis=-1))
 
@@ -61,6 +63,7 @@ def iqm_interval(sample: Strata) -> Array:
 
 
 def iqm_estimate(sample: Strata) -> Estimate:
+    """The interquartile mean of the scores, with its 95% confidence interval."""
     value = float(iqm(np.concatenate(sample)))
     if min(map(len, sample)) < 2:
         return Estimate(value)

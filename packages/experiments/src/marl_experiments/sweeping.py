@@ -20,6 +20,8 @@ from marl_experiments.worker import Job, packed_classes
 
 @frozen(kw_only=True)
 class SweepResult:
+    """A sweep's runs, and the verdicts on any claims."""
+
     folder: Path
     runs: list[Run]
     skipped: int  # had finished before
@@ -41,7 +43,9 @@ def sweep(
     components: Iterable[type] = (),
     on_end: Callable[[Run, int, int], None] = lambda run, ended, total: None,
 ) -> SweepResult:
-    """Skip what has finished, resume what has begun, and start the rest.
+    """Run every configuration of a grid, here or on Slurm.
+
+    Skip what has finished, resume what has begun, and start the rest.
 
     Args:
         source: A sweep's TOML file or installed name, or a mapping, which may hold your classes.

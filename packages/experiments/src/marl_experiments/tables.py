@@ -71,7 +71,9 @@ def comparison_rows(comparison: Comparison) -> Iterator[Sequence[object]]:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]], *, new: bool = False) -> None:
-    """Text that a spreadsheet would take for a formula gets an apostrophe in front.
+    """Write rows to a CSV file.
+
+    Text that a spreadsheet would take for a formula gets an apostrophe in front.
 
     If the file must be `new`, one that exists is never replaced.
     """

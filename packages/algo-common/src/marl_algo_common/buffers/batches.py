@@ -10,6 +10,7 @@ from marl_core import Array, Observation, State, Transition
 from marl_core.toolkit import stack_copies, take_copies
 
 CHUNK_ROWS = 8_192
+"""The number of rows that a network is given at once, which bounds its memory."""
 
 
 def stack_transitions(tables: Sequence[Transition]) -> Transition:
@@ -49,7 +50,7 @@ def take_steps(table: Transition, copies: Array) -> tuple[dict[str, Any], Array]
 
 
 def chunks(table: Observation) -> Iterator[tuple[Observation, slice]]:
-    """Runs of whole copies, with their rows, small enough that a network's memory is bounded."""
+    """Split a table into runs of whole copies, each with its rows, to bound a network's memory."""
     if 0 < len(table.copy) <= CHUNK_ROWS:
         yield table, slice(None)
         return
@@ -66,6 +67,7 @@ def transition_state(table: Transition) -> State:
 
 
 def restore_transition(state: State) -> Transition:
+    """Rebuild a transition from the plain data that a checkpoint holds of it."""
     tables: State = {
         name: Observation(**state[name]) for name in ("observation", "next_observation")
     }

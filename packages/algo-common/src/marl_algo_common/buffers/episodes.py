@@ -24,7 +24,10 @@ from marl_core import (
 
 
 class EpisodeReplay:
-    """An episode of T steps is T + 1 records, of which the last holds the final observation."""
+    """The buffer `episodes`, which stores and draws whole episodes without padding.
+
+    An episode of T steps is T + 1 records, of which the last holds the final observation.
+    """
 
     kind: Final = "episodes"
     needs = Needs(team="fixed", edges=False, fixed_sizes=True, images=True)

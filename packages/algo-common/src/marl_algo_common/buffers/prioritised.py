@@ -16,7 +16,10 @@ _SMALLEST_STEP = 50  # bytes, which bounds how many steps can be held
 
 
 class PrioritisedReplay:
-    """A step's chance goes as its latest error to the power α. A new one has the top priority."""
+    """The buffer `prioritised`: prioritised experience replay (Schaul et al., 2016).
+
+    A step's chance goes as its latest error to the power α. A new one has the top priority.
+    """
 
     kind: Final = "transitions"
     needs = Needs(images=True)

@@ -25,6 +25,8 @@ from marl_core import (
 
 
 class Replay:
+    """The buffer `replay`, which keeps the latest transitions and draws them uniformly."""
+
     kind: Final = "transitions"
     needs = Needs(team="fixed", edges=False, fixed_sizes=True, images=True)
     check_settings = ({"capacity": 50},)

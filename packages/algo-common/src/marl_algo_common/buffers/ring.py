@@ -8,7 +8,10 @@ from marl_core import Array, State
 
 
 class Ring:
-    """Columns take their shape and type from the first rows. Untouched memory costs nothing."""
+    """A ring buffer of named columns, which overwrites its oldest rows once it is full.
+
+    Columns take their shape and type from the first rows. Untouched memory costs nothing.
+    """
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity

@@ -19,7 +19,7 @@ _LONGEST_WAIT = 1_000  # steps of a copy, so that an endless episode is still le
 
 
 class RolloutBuffer:
-    """The steps since the last update.
+    """The buffer `rollout`, which holds the latest steps and computes their advantages.
 
     No value stands for what an agent is paid after it has left. So, once a task has paid such a
     reward, an open episode that an agent has left waits for the rollout in which it ends.

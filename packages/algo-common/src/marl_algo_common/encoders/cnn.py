@@ -20,7 +20,9 @@ _SMALL = {"channels": (16, 32), "kernels": (3, 3), "strides": (1, 1), "width": 1
 
 
 class Cnn(nn.Module):
-    """Convolutions and one dense layer for each image. Any vector then joins them in an MLP.
+    """The encoder `cnn`, for observations with images.
+
+    Convolutions and one dense layer for each image. Any vector then joins them in an MLP.
 
     By default a large image gets the network of Mnih et al. (Nature, 2015), and one with a side
     under 36 pixels gets two 3 × 3 layers.

@@ -15,7 +15,10 @@ from marl_core import Needs, setting
 
 
 class Gnn(nn.Module):
-    """Each row is a node, whose embedding depends on those within `rounds` edges of it."""
+    """The encoder `gnn`, a message-passing network for agents with edges between them.
+
+    Each row is a node, whose embedding depends on those within `rounds` edges of it.
+    """
 
     needs = Needs(edges=True)
     check_settings: tuple[dict[str, Any], ...] = ({"width": 8}, {"width": 8, "edge_dropout": 0.2})

@@ -28,7 +28,7 @@ class Recurrent(nn.Module):
 
 
 class Gru(Recurrent):
-    """An `mlp` whose last hidden layer is a GRU."""
+    """The encoder `gru`: an `mlp` whose last hidden layer is a GRU."""
 
     needs = Needs(team="fixed")
     Settings = Mlp.Settings

@@ -14,7 +14,9 @@ from marl_core.toolkit import feature_slices
 
 @frozen(kw_only=True)
 class InputSpec:
-    """An encoder is an `nn.Module` that is built as `cls(settings, spec)`.
+    """The sizes of an encoder's inputs, which it is told when it is built.
+
+    An encoder is an `nn.Module` that is built as `cls(settings, spec)`.
 
     Its `forward(inputs)` gives an embedding, [rows, any width]. One with a `memory_size` has
     `forward(inputs, memory)`, and also gives the next memory, [rows, memory_size].
@@ -61,7 +63,7 @@ class InputSpec:
 
 @define(eq=False)
 class Inputs:
-    """A table as tensors, with one row for each agent."""
+    """What an encoder is given: a table as tensors, with one row for each agent."""
 
     # [rows, vector_size] float32: the features, standardised if the learner does that, and then
     # whatever the learner appends, such as a critic's action or an agent's identity.

@@ -11,7 +11,7 @@ from marl_core import setting
 
 
 class Mlp(nn.Module):
-    """Dense layers, whose widths are the learner's `hidden`."""
+    """The encoder `mlp`: dense layers, whose widths are the learner's `hidden`."""
 
     check_settings: tuple[dict[str, Any], ...] = ({}, {"layer_norm": True, "activation": "elu"})
 

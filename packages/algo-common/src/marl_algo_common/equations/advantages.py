@@ -18,6 +18,8 @@ from marl_core import Array, Transition, setting
 
 @frozen(kw_only=True)
 class RolloutSettings:
+    """Settings of the buffer `rollout`, such as the discount and GAE's λ."""
+
     discount: float = usual("discount", 0.99)
     trace_decay: float = setting(
         0.95,

@@ -27,7 +27,9 @@ def gaussian(mean: Tensor, log_std: Tensor, actions: Tensor) -> tuple[Tensor, Te
 def squashed_sample(
     mean: Tensor, log_std: Tensor, noise: Tensor, weights: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """a = tanh(μ + σε), and L = Σ wᵢ (log N(uᵢ; μᵢ, σᵢ) − log(1 − aᵢ² + 1e-6)).
+    """Draw a tanh-squashed Gaussian action, and give its weighted log-probability.
+
+    a = tanh(μ + σε), and L = Σ wᵢ (log N(uᵢ; μᵢ, σᵢ) − log(1 − aᵢ² + 1e-6)).
 
     μ, log σ, ε and a are [rows, dimensions]; w is [dimensions]; L is [rows].
     """
@@ -38,7 +40,10 @@ def squashed_sample(
 
 
 def inverse_cdf(probabilities: Tensor, uniform: Tensor) -> Tensor:
-    """Indices [..., draws], from [..., choices] and numbers in [0, 1). None has probability 0."""
+    """Draw indices [..., draws] from probabilities [..., choices] and numbers in [0, 1).
+
+    No index with probability 0 is drawn.
+    """
     if probabilities.is_cpu:
         bounds = probabilities.cumsum(dim=-1)
     else:  # a GPU adds floats in no fixed order, but whole numbers give one sum in any

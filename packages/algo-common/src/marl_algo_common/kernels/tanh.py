@@ -20,7 +20,7 @@ _TOP, _BOTTOM = _tanh_polynomials()
 
 @jit(fastmath={"contract"}, error_model="numpy")
 def tanh_in_place(values: Array) -> None:
-    """On a flat array. The library's own is not vectorised, and would take most of the time."""
+    """Apply tanh to a flat array, in a form that compiled code can vectorise."""
     for index in range(len(values)):
         x = values[index]
         x = _TANH_LIMIT if x > _TANH_LIMIT else -_TANH_LIMIT if x < -_TANH_LIMIT else x

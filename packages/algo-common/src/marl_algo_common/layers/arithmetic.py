@@ -15,7 +15,7 @@ from marl_core import Array
 
 @define
 class Arithmetic:
-    """It holds within a `with` block."""
+    """A context manager, within which the standard layers use compiled kernels or bfloat16."""
 
     compiled: bool = False
     bfloat16: bool = False

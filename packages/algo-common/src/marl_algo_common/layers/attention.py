@@ -9,7 +9,7 @@ from marl_algo_common.layers.arithmetic import as_array, goes_to_kernels, kernel
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Tensor:
-    """[B, queries, W], from inputs that are split by head, [B, H, count, W / H].
+    """Scaled dot-product attention, from [B, H, count, W / H] inputs to [B, queries, W].
 
     `hidden`, [B, queries or 1, N], is added to the scores and has no gradient. With small heads,
     torch's fused attention takes half as long again on a CPU as either path here.

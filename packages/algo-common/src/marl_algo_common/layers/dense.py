@@ -12,6 +12,7 @@ from marl_algo_common.layers.low_precision import Bfloat16Dense, goes_to_bfloat1
 from marl_algo_common.memory_estimates import require_weights
 
 Activation = Literal["relu", "elu", "tanh"]
+"""The name of a hidden layer's activation function."""
 _ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": partial(nn.ReLU, inplace=True),
     "elu": partial(nn.ELU, inplace=True),
@@ -81,5 +82,5 @@ def hidden_layers(
 
 
 def mlp(sizes: Sequence[int], activation: Activation = "relu", gain: float = 1.0) -> nn.Sequential:
-    """From the first size to the last. With a small `gain`, the outputs start near zero."""
+    """Build an MLP with these layer sizes. With a small `gain`, its outputs start near zero."""
     return Stack(*hidden_layers(sizes[:-1], [activation]), Linear(sizes[-2], sizes[-1], gain))

@@ -26,13 +26,16 @@ def goes_to_onednn(x: Tensor, weight: Tensor) -> bool:
 
 
 def round_rows(rows: int) -> int:
-    """Up to one of eight sizes an octave. oneDNN takes milliseconds to compile for a new shape."""
+    """Round a number of rows up to one of eight sizes an octave.
+
+    oneDNN takes milliseconds to compile for each new shape.
+    """
     grain = 1 << max(rows.bit_length() - 4, 0)
     return -(-rows // grain) * grain
 
 
 def dense(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """x [rows, in], weight [out, in] and bias [out] give [rows, out]."""
+    """Apply a dense layer: x [rows, in], weight [out, in] and bias [out] give [rows, out]."""
     if goes_to_onednn(x, weight):
         if not torch.is_grad_enabled():
             return _product(x, weight, bias)

@@ -15,6 +15,7 @@ from torch import Tensor
 from marl_algo_common.layers.arithmetic import current_arithmetic
 
 Precision = Literal["auto", "float32", "bfloat16"]
+"""The values of the setting `precision`."""
 
 _LEAST_WIDTH = 128
 _LEAST_MULTIPLICATIONS = 4_000_000  # below this, converting costs more than it saves

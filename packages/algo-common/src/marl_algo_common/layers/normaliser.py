@@ -9,7 +9,9 @@ from marl_core.toolkit import Ranks
 
 
 class Normaliser(nn.Module):
-    """What `observe` sees takes effect only at `commit`, so it can hold still for a rollout.
+    """Standardises features by their running mean and standard deviation.
+
+    What `observe` sees takes effect only at `commit`, so it can hold still for a rollout.
 
     With `agents` above one, each agent of a fixed team has its own mean and spread.
     """

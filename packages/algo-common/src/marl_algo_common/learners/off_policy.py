@@ -40,7 +40,9 @@ _SCALING_STEPS, _SCALING_GRAPHS = 4_000, 64  # drawn from the warm-up
 
 
 class OffPolicyLearner(TorchLearner[S, M]):
-    """A subclass supplies `build_model`, `explore`, `learn` and `trained_networks`.
+    """The base class of learners that warm up, store steps and learn from replay.
+
+    A subclass supplies `build_model`, `explore`, `learn` and `trained_networks`.
 
     Its settings have `batch_size`, `warmup_steps`, `updates_per_step`, `final_rate_share`,
     `target` and `after_update`. They may have `actor_interval`, `standardise`, `compiled`,

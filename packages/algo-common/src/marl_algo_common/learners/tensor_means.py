@@ -12,6 +12,8 @@ Measured = Mapping[str, Tensor | float]
 
 
 class TensorMeans:
+    """Averages numbers and tensors by name, and fetches them from the device only at the end."""
+
     def __init__(self) -> None:
         self._means = Means()
         self._names: list[str] = []

@@ -28,7 +28,9 @@ _MODELESS = Linear, Stack, Mlp, Network, nn.ReLU, nn.Tanh  # alike in training a
 
 
 class TorchLearner(Saved, Generic[S, M]):
-    """A subclass supplies `build_model`, `act`, `observe` and `update`, and fills `optimisers`.
+    """The base class of learners that train a torch model.
+
+    A subclass supplies `build_model`, `act`, `observe` and `update`, and fills `optimisers`.
 
     It names in `saved` any further attributes that change as it learns.
     """

@@ -8,7 +8,10 @@ from marl_core import Transition
 
 
 class UpdateSchedule(Saved):
-    """Updates fall due by steps of single copies, so more copies don't change their ratio."""
+    """Counts steps and updates, and says when the next update is due.
+
+    Updates fall due by steps of single copies, so more copies don't change their ratio.
+    """
 
     saved: ClassVar[tuple[str, ...]] = ("steps", "updates")
 

@@ -19,7 +19,9 @@ from marl_core.toolkit import Ranks
 
 
 class Model(nn.Module):
-    """A subclass adds its networks, and a `forward(inputs)` that gives [rows, outputs].
+    """The base class of a learner's networks, which also makes tensors of tables.
+
+    A subclass adds its networks, and a `forward(inputs)` that gives [rows, outputs].
 
     Those are scores of discrete actions, or continuous actions in [−1, 1]. `scales` may have a
     normaliser for "features", "edge_features" and the shared array "state". The last two are
@@ -121,7 +123,7 @@ def action_size(spec: EnvSpec) -> int:
 
 
 def normalisers(spec: EnvSpec, encoder: Choice, clip: float | None = 10.0) -> dict[str, Normaliser]:
-    """For the features and, unless the encoder is an `mlp`, for any edge features."""
+    """Build a `Normaliser` for the features and, unless the encoder is an `mlp`, for edges."""
     sizes = {"features": spec.observation.shape[0]}
     if spec.edge_features is not None and encoder.cls is not Mlp:
         sizes["edge_features"] = spec.edge_features

@@ -17,7 +17,7 @@ from marl_core import Array, Choice
 
 
 class Network(nn.Module):
-    """From `Inputs` to [rows, outputs].
+    """An encoder and a last dense layer, which map `Inputs` to [rows, outputs].
 
     Args:
         encoder: The learner's setting of that name.

@@ -13,6 +13,8 @@ M = TypeVar("M", bound=nn.Module)
 
 
 class TargetNetwork(Generic[M]):
+    """A copy of a network that follows it slowly, for computing TD targets."""
+
     def __init__(self, online: M) -> None:
         self.network = copy.deepcopy(online).requires_grad_(False).eval()
         self._online = online

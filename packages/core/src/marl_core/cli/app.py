@@ -55,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.root.addHandler(notices)
     try:
         with streams.only_json() if as_json else nullcontext():
-            return int(_build(words)(words) or 0)
+            return int(build_app(words)(words) or 0)
     except (UsageError, cyclopts.CycloptsError) as error:
         stderr.print(f"error: {error}", style="red")
         return USAGE_ERROR
@@ -71,7 +71,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout = sys.stderr  # for whatever prints as the process ends
 
 
-def _build(arguments: Sequence[str]) -> cyclopts.App:
+def build_app(arguments: Sequence[str]) -> cyclopts.App:
+    """Of the plugins' commands, only the one that the arguments ask for is imported."""
     app = cyclopts.App(
         name="marl-core",
         help="Reinforcement learning with one or many agents, from plugins.",

@@ -126,6 +126,7 @@ def evaluate(
     /,
     *,
     env: str | None = None,
+    like: str | None = None,
     episodes: Whole = None,
     seed: Whole = None,
     record: Path | None = None,
@@ -140,7 +141,8 @@ def evaluate(
 
     Args:
         policy: A run folder (its latest policy), a policy file, or a name such as random.
-        env: By default, the one that the policy was trained on.
+        env: The environment to play; by default, the one that the policy was trained on.
+        like: A run whose environment to play, with its settings, as when scoring a baseline.
         episodes: How many to play: by default 10, or each of a test set once.
         seed: Picks the episodes; 0 by default.
         record: A new folder for trajectories and an animation.
@@ -153,6 +155,7 @@ def evaluate(
         evaluation = marl_core.evaluate(
             policy,
             env=env,
+            like=like,
             episodes=_number(episodes),
             seed=_number(seed),
             record=record,

@@ -39,7 +39,7 @@ def describe(name: str, kind: str | None = None) -> dict[str, Any]:
         return about | {"text": target.read_text(encoding="utf-8")}
     if isinstance(target, Path) or component.kind == "command":
         return about
-    about |= {"settings": _settings(settings_class(target)), "needs": needs_of(target).phrases()}
+    about |= {"settings": describe_settings(target), "needs": needs_of(target).phrases()}
     if component.kind != "env":
         return about | {
             "defaults": getattr(target, "defaults", {}),
@@ -56,7 +56,7 @@ def describe(name: str, kind: str | None = None) -> dict[str, Any]:
     return about | {"spec": _spec_in_words(env.spec), "pairs_with": pairs}
 
 
-def _settings(cls: Any) -> list[dict[str, Any]]:
+def describe_settings(component: type) -> list[dict[str, Any]]:
     return [
         {
             "name": field.name,
@@ -64,7 +64,7 @@ def _settings(cls: Any) -> list[dict[str, Any]]:
             "default": default_of(field),
             "doc": field.metadata.get("doc", ""),
         }
-        for field in attrs.fields(attrs.resolve_types(cls))
+        for field in attrs.fields(attrs.resolve_types(settings_class(component)))
     ]
 
 

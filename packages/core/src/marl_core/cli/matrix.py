@@ -18,7 +18,9 @@ from marl_core.runtime.fitting import adapter_for, require_buffer
 def matrix(
     envs: Iterable[str] = (), settings: Mapping[str, Any] | None = None
 ) -> list[dict[str, Any]]:
-    """`env`, `learner`, `fits`, `reason` and `wrapper` for each pair, under the learner's defaults.
+    """Say which environments and learners fit each other, and why the others don't.
+
+    `env`, `learner`, `fits`, `reason` and `wrapper` for each pair, under the learner's defaults.
 
     Without `envs` it covers all that are installed, and the examples of each family. `settings`
     are dotted keys under `env`, for those that are named.

@@ -38,7 +38,7 @@ _TORCH_NEEDS = ', "marl-algo-common>=0.1.1,<0.2", "torch>=2.11"'
 
 
 def new_plugin(kind: str, name: str, out: str | Path | None = None, *, torch: bool = False) -> Path:
-    """Write the package into a new or empty folder, which is returned.
+    """Write a working plugin package into a new or empty folder, and return that folder.
 
     With `torch`, a learner starts from torch and `marl_algo_common`, in place of plain NumPy.
     """

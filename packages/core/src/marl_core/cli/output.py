@@ -99,6 +99,8 @@ def show_evaluation(evaluation: Evaluation, record: Path | None) -> None:
         for name, mean in evaluation.metrics.items()
     ]
     _show_table(("metric", "mean", "standard error"), rows)
+    if evaluation.score_meaning:
+        stdout.print(evaluation.score_meaning)
     if record:
         stdout.print(f"Recorded in {record}")
 

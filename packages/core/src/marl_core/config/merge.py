@@ -24,7 +24,7 @@ def parse_value(text: str) -> Any:
 
 
 def parse_overrides(assignments: Iterable[str]) -> Layer:
-    """{"learner.batch_size": 128} from "learner.batch_size=128"."""
+    """Parse assignments such as "learner.batch_size=128" into a dict of dotted keys."""
     overrides = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")

@@ -101,6 +101,8 @@ class LoopConfig:
 
 @frozen(kw_only=True)
 class RunConfig(LoopConfig):
+    """Every setting of a run, with its components resolved."""
+
     env: Choice
     wrappers: tuple[Choice, ...]
     shapers: tuple[Choice, ...] | None  # None until the environment has named its default

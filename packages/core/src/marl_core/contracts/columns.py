@@ -10,7 +10,7 @@ from marl_core.contracts.tables import team_table
 
 
 def to_columns(spec: EnvSpec, transition: Transition) -> dict[str, Array]:
-    """The step of each copy that was running.
+    """Return each running copy's step as named arrays, [steps, ...], for a buffer to store.
 
     An observation's columns begin with "now/", and the next one's with "next/".
     """
@@ -39,7 +39,7 @@ def to_columns(spec: EnvSpec, transition: Transition) -> dict[str, Array]:
 
 
 def from_columns(columns: Mapping[str, Array]) -> dict[str, Any]:
-    """The fields that every kind of batch has, as in `Transitions(**from_columns(...), ...)`."""
+    """Turn stored columns into a batch's fields: `Transitions(**from_columns(...), ...)`."""
 
     def under(prefix: str) -> dict[str, Array]:
         return {k.removeprefix(prefix): v for k, v in columns.items() if k.startswith(prefix)}

@@ -9,11 +9,15 @@ from gymnasium.spaces import Box
 from marl_core.contracts.records import BatchKind, EnvSpec
 
 MAX_COMBINATIONS = 65_536
+"""The most combinations of an action's parts that may become one discrete action."""
 
 
 @frozen(kw_only=True)
 class Needs:
-    """A component's `needs` attribute. The defaults accept every environment."""
+    """What a component requires of an environment, so that a mismatch is refused early.
+
+    A component's `needs` attribute. The defaults accept every environment.
+    """
 
     actions: Literal["continuous", "discrete"] | None = None  # continuous implies bounded
     team: Literal["single", "fixed"] | None = None

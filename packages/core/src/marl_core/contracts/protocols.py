@@ -33,7 +33,10 @@ class Stateful(Protocol):
 
 
 class Env(Stateful, Protocol):
-    """Built as `cls(settings, copies)`; a wrapper as `cls(settings, env)`."""
+    """The protocol of an environment, which steps many copies of a task at once.
+
+    It is built as `cls(settings, copies)`, and a wrapper as `cls(settings, env)`.
+    """
 
     @property
     def spec(self) -> EnvSpec: ...
@@ -52,14 +55,20 @@ class Env(Stateful, Protocol):
 
 
 class RewardShaper(Stateful, Protocol):
-    """Built as `cls(settings, context)`."""
+    """The protocol of a reward shaper, which changes the rewards in training only.
+
+    It is built as `cls(settings, context)`.
+    """
 
     def shape(self, observation: Observation, step: Step) -> tuple[Array, Stats]:
         """New rewards, [old rows]. `step.reward` comes from the shaper before this one."""
 
 
 class Buffer(Stateful, Protocol):
-    """Built as `cls(settings, context)`."""
+    """The protocol of a buffer, which stores transitions and gives batches of them.
+
+    It is built as `cls(settings, context)`.
+    """
 
     @property
     def kind(self) -> BatchKind: ...
@@ -77,7 +86,10 @@ class Buffer(Stateful, Protocol):
 
 
 class Policy(Protocol):
-    """Acts without the trainer. A heuristic is built as `cls(settings, context)`."""
+    """The protocol of a policy, which acts without its learner.
+
+    A heuristic is built as `cls(settings, context)`.
+    """
 
     @property
     def memory_size(self) -> int: ...
@@ -92,7 +104,10 @@ class Policy(Protocol):
 
 
 class Learner(Stateful, Protocol):
-    """Built as `cls(settings, context, buffer)`. Core saves the buffer's state itself."""
+    """The protocol of a learner, which acts, observes, updates and yields a policy.
+
+    It is built as `cls(settings, context, buffer)`. Core saves the buffer's state itself.
+    """
 
     def act(self, observation: Observation) -> Array:
         """Actions for training, exploration included."""

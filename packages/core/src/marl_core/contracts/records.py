@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 Array = NDArray[Any]
+"""A NumPy array of any type."""
 
 
 BatchKind = Literal["transitions", "episodes", "rollouts"]
@@ -93,6 +94,8 @@ class EnvSpec:
     metrics: tuple[str, ...] = ()  # core adds "return" (all rows' rewards) and "length"
     optional_metrics: tuple[str, ...] = ()  # NaN where not given; 0 beside episodes that gave one
     score: str = "return"  # the metric that picks the best policy
+    score_meaning: str = field(default="", eq=False)  # a sentence, for `eval` and reports
+    baselines: tuple[str, ...] = field(default=("random",), eq=False)  # policies, for reports
     lower_is_better: tuple[str, ...] = ()
     shaper: str | None = None  # used in training unless the user names others
     late_rewards: bool = False  # an agent that has left may be paid, for its last action
@@ -173,7 +176,7 @@ class Transition:
 
 @frozen(kw_only=True, eq=False)
 class Transitions(Transition):
-    """Steps drawn one by one."""
+    """A batch of steps that were drawn one by one."""
 
     keys: Array  # [steps] int, for `Buffer.prioritise`
     weights: Array  # [steps] float32: importance weights, all one for uniform draws
@@ -181,7 +184,7 @@ class Transitions(Transition):
 
 @frozen(kw_only=True, eq=False)
 class Episodes(Transition):
-    """Whole episodes, end to end, without padding."""
+    """A batch of whole episodes, which lie end to end without padding."""
 
     lengths: Array  # [episodes] int
     keys: Array  # [episodes] int

@@ -11,6 +11,7 @@ import numpy as np
 HELD_OUT = (0, 2**30)
 VALIDATION = (2**30, 2**31)
 TRAINING_SEEDS = (2**31, 2**32)  # many simulators take no seed of more than 32 bits
+"""The range of the seeds of training episodes."""
 
 
 def derive_seed(seed: int, purpose: str, rank: int = 0) -> int:

@@ -111,7 +111,10 @@ def stack_copies(tables: Sequence[Observation]) -> Observation:
 
 
 def bounded_dimensions(space: Box) -> Array:
-    """Tasks often write the largest float32 for "no bound", so a bound past 1e18 counts as none."""
+    """Say which dimensions of a Box are bounded.
+
+    Tasks often write the largest float32 for "no bound", so a bound past 1e18 counts as none.
+    """
     return np.asarray((space.low > -1e18) & (space.high < 1e18))
 
 
@@ -235,7 +238,7 @@ def take_agents(table: Observation, agents: Sequence[int]) -> tuple[Observation,
 
 
 def take_agents_step(step: Transition, agents: Sequence[int]) -> tuple[Transition, Array]:
-    """As `take_agents`, for a transition."""
+    """Return the transition of only these agents of a fixed team, and its rows' old numbers."""
     before, rows = take_agents(step.observation, agents)
     own = evolve(
         step,

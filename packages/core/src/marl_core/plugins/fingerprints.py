@@ -53,7 +53,9 @@ def _plain(value: Any) -> object:
 
 
 def source_digest(definitions: Iterable[Any]) -> int:
-    """Of the user's own among these classes and functions, and their bases; 0 if there are none.
+    """A digest of the source of the user's own classes and functions among these.
+
+    It includes their bases, and is 0 if there are none.
 
     What was typed at a prompt has no source, and counts as none.
     """

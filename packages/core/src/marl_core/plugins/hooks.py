@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # they import NumPy, which listing the plugins must not wait 
 PROJECT = "marl_core"
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
+"""The decorator that marks a function or method as a plugin's implementation of a hook."""
 
 
 @frozen

@@ -49,6 +49,8 @@ def with_class_names(data: Any, name_of: Callable[[Any], str]) -> Any:
 
 
 class UserClasses:
+    """The user's own classes and modules, which a stored run is allowed to use."""
+
     def __init__(self) -> None:
         self._classes: dict[str, Any] = {}
         self._modules: dict[str, None] = {}  # that may be imported, in order

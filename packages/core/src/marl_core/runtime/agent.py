@@ -23,6 +23,8 @@ _MASK = "action_mask"  # where Gymnasium's and PettingZoo's observations hold on
 
 
 class Agent:
+    """A trained policy that takes the task's own observations and gives its own actions."""
+
     def __init__(self, policy: Policy, spec: EnvSpec, seed: int = 0) -> None:
         self.policy, self.spec = policy, spec
         self._rng = np.random.default_rng(seed)
@@ -213,7 +215,7 @@ def load_agent(
     sample: bool = False,
     components: Iterable[Any] = (),
 ) -> Agent:
-    """From a run folder, a policy file or a shipped policy's name.
+    """Load a trained policy from a run folder, a policy file or a shipped policy's name.
 
     With `sample`, it draws its actions as in training.
     """

@@ -136,7 +136,7 @@ def image_blind(*choices: Choice) -> Choice | None:
 
 @contextmanager
 def closing(*envs: Env) -> Iterator[None]:
-    """Close those that have a `close` afterwards, whatever happens."""
+    """Close the environments afterwards, whatever happens."""
     with ExitStack() as stack:
         for env in envs:
             if close := getattr(env, "close", None):

@@ -9,18 +9,26 @@ import numpy as np
 from attrs import field, frozen
 
 from marl_core.contracts.protocols import Env, Policy
-from marl_core.contracts.records import Array
+from marl_core.contracts.records import Array, EnvSpec
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.runtime import nan_checks
 from marl_core.runtime.metrics import EpisodeTally
 from marl_core.runtime.recording import Recorder
 
+_USUAL_MEANINGS = {
+    "return": "The return is the sum of all agents' rewards over an episode.",
+    "success": "Success is the share of episodes in which the task was solved at some step.",
+}
+
 
 @frozen(kw_only=True)
 class Evaluation:
+    """The scores of a policy, for each episode and on average."""
+
     per_episode: list[dict[str, float]]
     seeds: list[int]
     cut_off: int  # episodes stopped at the step limit, and scored as they stood
+    score_meaning: str = ""  # a sentence on the environment's score
     privileged: bool = False  # the policy could look inside the environment
     # The environment's settings that came from the policy and aren't defaults, by dotted key.
     inherited: dict[str, Any] = field(factory=dict)
@@ -99,4 +107,10 @@ def play_episodes(
     for name in env.spec.optional_metrics:
         if any(name in metrics for metrics in episodes):
             episodes = [metrics | {name: metrics.get(name, 0.0)} for metrics in episodes]
-    return Evaluation(per_episode=episodes, seeds=list(seeds), cut_off=cut_off)
+    return Evaluation(
+        per_episode=episodes, seeds=list(seeds), cut_off=cut_off, score_meaning=_meaning(env.spec)
+    )
+
+
+def _meaning(spec: EnvSpec) -> str:
+    return spec.score_meaning or _USUAL_MEANINGS.get(spec.score, "")

@@ -38,6 +38,7 @@ def evaluate(
     policy: str | Path | type,
     *,
     env: str | Callable[..., Any] | None = None,
+    like: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     episodes: int | None = None,
     seed: int | None = None,
@@ -53,6 +54,8 @@ def evaluate(
     Args:
         policy: A run folder, a policy file, an installed policy's name, or a class.
         env: By default, the environment that the policy was trained on.
+        like: A run folder or trained policy whose environment to play on, with its settings and
+            wrappers. This scores a baseline on a run's own task.
         settings: Dotted keys under `env`, `eval`, and `learner` or, for a heuristic, `policy`.
         episodes: How many to play: by default 10, or each of a test set once.
         seed: Picks the episodes. None of them is ever used in a run.
@@ -68,22 +71,21 @@ def evaluate(
     settings = registry.with_names(settings)
     source = policy if isinstance(policy, Path) else registry.name_of(policy)
     file = find_policy_file(registry, source)
-    layer: Layer = {"policy": {"name": source}}
-    if file:
-        layer = {
-            "env": merged(file.env, file.eval_env),
-            "wrappers": file.wrappers,
-            "learner": file.learner,
-        }
+    layer: Layer = {"learner": file.learner} if file else {"policy": {"name": source}}
+    origin = file if like is None else find_policy_file(registry, like)
+    if origin:
+        layer |= {"env": merged(origin.env, origin.eval_env), "wrappers": origin.wrappers}
+    elif like is not None:
+        raise UsageError(f"--like takes a run folder or a trained policy, which '{like}' is not.")
     if env is not None:
         name = registry.name_of(env)
-        if not file or name != file.env["name"]:
+        if not origin or name != origin.env["name"]:
             layer["env"] = {"name": name}
-    elif file:
-        refuse_unasked_import(registry, file.env["name"])
+    elif origin:
+        refuse_unasked_import(registry, origin.env["name"])
     inherited, stated = {}, stated_env({}, settings or {})
-    if file and layer["env"]["name"] == file.env["name"]:
-        layer["env"] = inheritable(registry, file.env["name"], layer["env"], stated)
+    if origin and layer["env"]["name"] == origin.env["name"]:
+        layer["env"] = inheritable(registry, origin.env["name"], layer["env"], stated)
         inherited = unusual(registry, layer["env"])
     sections = {"env", "eval", *layer}
     given = {"eval.episodes": episodes, "eval.seed": seed}
@@ -134,8 +136,8 @@ def evaluate(
         for p in (player, *rivals.values())
     )
     with closing(world), ExitStack() as scope:
-        if file and env is None and not stated:
-            _say_if_files_changed(Path(source), world)
+        if origin and env is None and not stated:
+            _say_if_files_changed(Path(like or source), world)
         context = Context(
             spec=world.spec, copies=copies, seed=options.seed, device=device, scope=scope
         )

@@ -9,7 +9,7 @@ from marl_core.contracts.records import EnvSpec, Observation, Step
 
 
 def metric_names(spec: EnvSpec) -> list[str]:
-    """Those that every episode has."""
+    """List the metrics that every episode of this environment has."""
     returns = (f"return/{group}" for group in spec.groups)
     return list(dict.fromkeys(["return", *returns, "length", *spec.metrics]))
 

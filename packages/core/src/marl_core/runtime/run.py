@@ -130,6 +130,8 @@ def run(
 
 @frozen
 class Plan:
+    """A run's resolved configuration, with digests of the files and code that it depends on."""
+
     config: Layer  # what `config.toml` would hold
     file_digests: list[int]  # of what the environments read, where they give a `file_digest`
     imports: list[str]  # the user's own modules that it names

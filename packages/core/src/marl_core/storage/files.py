@@ -21,7 +21,7 @@ MAX_FILE_BYTES = 1_000_000
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """A full disk or a missing permission is the user's to mend, and no crash."""
+    """A context manager that turns a full disk or a missing permission into a `UsageError`."""
     try:
         yield
     except (OSError, safetensors.SafetensorError) as error:
@@ -103,6 +103,7 @@ def damaged(path: Path, how: str) -> UsageError:
 
 
 def read_toml(path: Path) -> Layer:
+    """Read a TOML file, and raise `UsageError` if it is missing, too large or malformed."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UsageError(f"{path} is too large for a configuration: the limit is 1 MB.")

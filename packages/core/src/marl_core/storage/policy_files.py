@@ -25,6 +25,8 @@ from marl_core.storage.run_folder import POLICY, read_summary
 
 @frozen(kw_only=True)
 class PolicyFile:
+    """A stored policy, with the learner and the environment that it was trained with."""
+
     step: int
     learner: Layer
     env: Layer
@@ -85,7 +87,9 @@ def spec_state(spec: EnvSpec) -> State:
     parts = {name: attrs.asdict(part) for name, part in spec.parts.items()}
     action_map = attrs.asdict(spec.action_map) if spec.action_map else None
     return (
-        attrs.asdict(spec, recurse=False)
+        attrs.asdict(
+            spec, recurse=False, filter=attrs.filters.exclude("score_meaning", "baselines")
+        )
         | spaces
         | {
             "action_map": action_map,

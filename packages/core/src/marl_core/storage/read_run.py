@@ -13,13 +13,18 @@ from marl_core.storage.files import damaged
 
 @frozen(kw_only=True, eq=False)
 class StoredRun:
+    """A run's summary, configuration and metrics, as `read_run` gives them."""
+
     result: RunResult
     config: Layer
     metrics: list[dict[str, float]]  # up to `result.step`
 
 
 def read_run(path: str | Path) -> StoredRun:
-    """Raises `UsageError` if the files are damaged or disagree. The checkpoint may be absent."""
+    """Read a run folder's summary, configuration and metrics as plain data.
+
+    Raises `UsageError` if the files are damaged or disagree. The checkpoint may be absent.
+    """
     path = Path(path)
     result, config = run_folder.read_summary(path), run_folder.read_config_file(path)
     kinds = {"evaluation": dict, "versions": dict, "step": int}

@@ -59,18 +59,21 @@ class Subject:
 
 @frozen(kw_only=True)
 class Case:
+    """One generated case of a contract check: a number of copies, a seed and a number of steps."""
+
     copies: int
     seed: int
     steps: int  # calls of `Env.step`
 
 
 Check = Callable[[Subject, Case], None]
+"""A contract check, which raises `ContractError` if the subject fails on the case."""
 
 ONCE: set[Check] = set()
 
 
 def once(check: Check) -> Check:
-    """It is too slow for generated cases, and gets only a long one."""
+    """Mark a check as too slow for generated cases, so that it gets only one long case."""
     ONCE.add(check)
     return check
 
@@ -106,18 +109,23 @@ def _global_states() -> dict[str, object]:
 
 
 def require(condition: object, problem: str) -> None:
+    """Raise `ContractError` with this problem unless the condition holds."""
     if not condition:
         raise ContractError(problem)
 
 
 def require_same(expected: object, found: object, problem: str, *, exact: bool = True) -> None:
-    """Without `exact`, floats may differ by the rounding that another batch size brings."""
+    """Raise `ContractError` unless two nested values are equal.
+
+    Without `exact`, floats may differ by the rounding that another batch size brings.
+    """
     if where := _difference(expected, found, "", exact):
         raise ContractError(f"{problem} The first difference: {where}.")
 
 
 @contextmanager
 def unchanged(by: str, **values: object) -> Iterator[None]:
+    """A context manager that raises `ContractError` if the values are mutated within it."""
     before = deepcopy(values)
     yield
     require_same(before, values, f"{by} wrote to what it was given. Work on a copy.")

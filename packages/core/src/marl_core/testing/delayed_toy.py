@@ -26,7 +26,9 @@ def action_value(saved: float, discount: float) -> float:
 
 
 class DelayedToyEnv:
-    """Each agent first spends or saves, and on the next step is paid its savings, which ends it.
+    """A small task that only a learner which bootstraps correctly can solve.
+
+    Each agent first spends or saves, and on the next step is paid its savings, which ends it.
 
     A cue says which action saves; a continuous action saves a share. At γ = 0.95, saving is worth
     0.95 payouts and spending 0.6. But most episodes meet a time limit before the payout, so saving

@@ -43,7 +43,10 @@ def play(env: Env, case: Case) -> list[Turn]:
 
 
 def played(subject: Subject, case: Case) -> list[Turn]:
-    """`play` on a new environment. The checks share it, so give components only copies."""
+    """Play a case on a new environment, and return its turns.
+
+    The checks share the result, so give components only copies of it.
+    """
     return subject.shared(_play_anew, case)
 
 

@@ -30,6 +30,8 @@ _SHORT, _LONGEST = 40, 1_000
 
 @frozen(kw_only=True)
 class Finding:
+    """The result of one contract check on one component."""
+
     component: str
     kind: str
     check: str

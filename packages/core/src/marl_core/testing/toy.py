@@ -45,7 +45,9 @@ class ToySettings:
 
 
 class ToyEnv:
-    """Each row sees three cues, and is paid for following them.
+    """A small task that any learner can solve in seconds.
+
+    Each row sees three cues, and is paid for following them.
 
     A continuous action should equal the cues, scaled to its bounds; a discrete one should
     pick the largest. The metric `quality` is the mean reward, and is 1 at best.

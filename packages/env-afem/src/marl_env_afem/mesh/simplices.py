@@ -30,7 +30,10 @@ def _indices(array: Any) -> Array:
 
 @frozen(eq=False, slots=False)
 class Mesh:
-    """Cells may have either orientation. The parts of a split cell or facet keep its tag."""
+    """A mesh of triangles or tetrahedra, with tags on its cells and facets.
+
+    Cells may have either orientation. The parts of a split cell or facet keep its tag.
+    """
 
     points: Array = field(converter=_coordinates)
     """[vertices, d]"""

@@ -35,6 +35,8 @@ class Claim:
 
 @attrs.frozen(kw_only=True)
 class Finding:
+    """The verdict on one of a sweep's claims, with the values behind it."""
+
     text: str
     measure: str  # in words
     values: dict[str, list[float]]  # each run's, by variant

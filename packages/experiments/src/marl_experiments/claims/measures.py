@@ -14,7 +14,10 @@ from marl_core.toolkit import suggestion
 
 
 class Measure(Protocol):
-    """Built as `cls(settings)`."""
+    """The protocol of a measure, which gives one number for a finished run.
+
+    It is built as `cls(settings)`.
+    """
 
     def measure(self, folder: Path, components: Sequence[type | str]) -> float:
         """`components` are the user's own classes and modules, with which the run opens."""

@@ -32,6 +32,8 @@ _FRESH = 1_000_000  # added to the seeds, of training and of evaluation; no tria
 
 @attrs.frozen(kw_only=True)
 class TuneResult:
+    """A tuning's trials, its best settings, and their comparison on fresh seeds."""
+
     folder: Path
     trials: list[Trial]
     best: Trial
