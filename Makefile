@@ -9,9 +9,19 @@ MEMBERS := -e 'packages/core[testing]' -e 'packages/env-gym[draw,mujoco]' \
 
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: install
-	$(BIN)/marl-core run asmr-demo --out $(DEMO)
-	$(BIN)/marl-core afem pareto $(DEMO) --problems 4 --at 600 1000 --out $(DEMO)/pareto.png
-	@echo "The learning curves and a mesh being refined are in $(DEMO)/report.html"
+	@mkdir -p $(DEMO)
+	@printf '\n1 of 3: Refining the mesh of a steel lug, until its estimated error is 2%%.\n'
+	@$(BIN)/marl-core afem refine examples/lug.msh --problem examples/lug.toml --tolerance 0.02 \
+	  --out $(DEMO)/lug.vtu --plot $(DEMO)/lug.png
+	@printf '\n2 of 3: Routing vehicles, first by the savings algorithm and then by our search.\n'
+	@$(BIN)/marl-core cvrp solve examples/depot.vrp --out $(DEMO)/routes.sol --plot $(DEMO)/routes.png
+	@printf '\n3 of 3: Training eight marines to beat eight scripted ones.\n'
+	@$(BIN)/marl-core run examples/marines.toml --out $(DEMO)/battle
+	@printf '\nRandom play, in battles that training never saw:\n'
+	@$(BIN)/marl-core eval random --like $(DEMO)/battle --episodes 100
+	@printf '\nThe trained team, in the same battles:\n'
+	@$(BIN)/marl-core eval $(DEMO)/battle --episodes 100
+	@printf '\nOpen $(DEMO)/battle/report.html to watch it. The other pictures are in $(DEMO).\n'
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --dist worksteal -m 'not slow'

@@ -82,7 +82,5 @@ def _setting_row(setting: dict[str, Any]) -> str:
 def command_page() -> str:
     """Every command and subcommand, with its options."""
     names = [name for name in build_app([]) if not name.startswith("-")]
-    sections = (
-        build_app([name])[name].generate_docs(heading_level=2, generate_toc=False) for name in names
-    )
+    sections = (build_app([name])[name].generate_docs(heading_level=2) for name in names)
     return "\n\n".join(["# Commands", *sections])

@@ -58,7 +58,7 @@ class Reader:
             self._run(sys.executable, "-c", "\n".join(script))
 
     def _type(self, words):
-        """Our own packages are installed already, and `make`, Slurm and torchrun have other tests."""
+        """Our packages are installed already, and `make`, Slurm and torchrun have other tests."""
         found = (sorted(self.folder.glob(word)) if "*" in word else [word] for word in words)
         match [str(path) for paths in found for path in paths]:
             case ["marl-core", *rest] if "--slurm" not in rest:
