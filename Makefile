@@ -33,7 +33,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 	@echo "To read and search it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory site"
 
 wheels: $(VENV)/.wheels

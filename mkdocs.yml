@@ -30,7 +30,7 @@ plugins:
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true
-            docstring_options: { warn_missing_types: false }
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
 
 nav:
   - Home: index.md

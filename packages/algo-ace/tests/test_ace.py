@@ -136,3 +136,9 @@ def test_resets_keep_their_interval_after_the_warm_up(actor_interval, steps):
 def test_impossible_settings_are_refused(tmp_path, settings, message):
     with pytest.raises(UsageError, match=message):
         train(tmp_path, "ace", 10, **settings)
+
+
+@pytest.mark.parametrize(("early", "first_loss"), [(True, 20), (False, 50)])
+def test_early_updates_begin_once_the_buffer_holds_a_batch(tmp_path, early, first_loss):
+    lines = train(tmp_path, "ace", 60, warmup_steps=45, batch_size=15, early_updates=early)
+    assert next(line["step"] for line in lines if "loss/critic" in line) == first_loss

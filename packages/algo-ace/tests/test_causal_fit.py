@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lingam.utils import make_prior_knowledge
 
-from marl_algo_ace.causal_fit import action_effects, causal_weights
+from marl_algo_ace.causal_fit import action_effects, causal_weights, unconstrained_effects
 
 EFFECTS = np.array([0.8, 0.0, -1.5])
 
@@ -73,3 +73,11 @@ def test_standardised_effects_ignore_the_rewards_scale():
     assert action_effects(states, actions, 100 * rewards) == pytest.approx(100 * raw)
     standardised = action_effects(states, actions, 100 * rewards, standardised=True)
     assert standardised == pytest.approx(raw * actions.std(axis=0) / rewards.std())
+
+
+def test_the_unconstrained_fit_gives_nothing_to_an_action_that_follows_the_reward():
+    states, actions, rewards = transitions(rows=2_000)
+    follower = 2 * rewards + np.random.default_rng(1).uniform(-1, 1, len(rewards))
+    found = unconstrained_effects(states, np.column_stack([actions, follower]), rewards)
+    assert found[:3] == pytest.approx(EFFECTS, abs=0.05)
+    assert found[3] == 0

@@ -4,7 +4,7 @@ from torch import nn
 
 from marl_algo_ace import DormancyResets, ResetSettings
 from marl_algo_ace import dormancy_resets as resets
-from marl_algo_common import TrainedNetwork, Update
+from marl_algo_common import Adam, TrainedNetwork, Update
 from marl_core import Context
 from marl_core.toolkit import TorchGenerator
 
@@ -74,3 +74,14 @@ def test_without_an_interval_three_resets_fall_within_the_run():
         Update(networks=[], count=n, previous=n - 1, progress=n / 100) for n in range(1, 200)
     ]
     assert [u.count for u in updates if "reset/kept" in part.after_update(u)] == [20, 40, 60]
+
+
+@pytest.mark.parametrize(("targets", "alike"), [("same", True), ("own", False)])
+def test_a_frozen_target_is_reset_by_its_networks_draw_or_by_its_own(targets, alike):
+    critic, target = network(), network().requires_grad_(False)
+    trained = TrainedNetwork(critic, Adam(critic.parameters(), 0.1), target)
+    settings = ResetSettings(reset_interval=1, reset_targets=targets)
+    update = Update(networks=[trained], count=1, previous=0, progress=0.5)
+    DormancyResets(settings, Context(spec=None)).after_update(update)
+    assert not torch.equal(target[0].weight, network()[0].weight)
+    assert torch.equal(target[0].weight, critic[0].weight) == alike
