@@ -103,3 +103,18 @@ def test_no_worker_outlives_a_killed_run(tmp_path):
     _, alive = psutil.wait_procs(workers, timeout=30)
     assert len(workers) >= 2
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+
+
+def test_a_dead_worker_is_reported_even_if_a_library_has_reset_sigpipe():
+    script = """
+import ctypes, signal, psutil, marl_core
+from marl_core.runtime.workers import WorkerEnv
+env = WorkerEnv(lambda copies: marl_core.make_env("gym:CartPole-v1", copies), 2, 2, 1)
+ctypes.CDLL(None).signal(signal.SIGPIPE, None)
+for worker in psutil.Process().children():
+    worker.kill()
+    worker.wait()
+env.reset({0: 0})
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "UsageError: Worker 0 of the environment ended" in done.stderr
