@@ -41,9 +41,10 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def slow(session: nox.Session) -> None:
-    """The tests that `make test` leaves out."""
+    """The tests that `make test` leaves out, but for the exhaustive ones."""
     _install_all(session, "--group", "dev")
-    session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", "-m", "slow", *session.posargs)
+    chosen = "-m", "slow and not exhaustive"
+    session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *chosen, *session.posargs)
 
 
 @nox.session

@@ -39,7 +39,13 @@ FAULTS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name in ("dqn", "ppo", "qmix") else pytest.mark.exhaustive)
+        for name in LEARNERS
+    ],
+)
 def test_a_wrong_bootstrap_term_fails_the_check(name, fault):
     with attrs.validators.disabled():
         (finding,) = findings(FAULTS[fault](LEARNERS[name]), kind="learner", only=["learns"])

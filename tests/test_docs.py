@@ -14,7 +14,7 @@ from marl_experiments.grid import expand
 RESULTS = {  # what each tutorial tells its reader to look at
     "gymnasium-task": ["room.onnx", "runs/room/report.html"],
     "team": ["teams.png", "teams.tex", "runs/teams/report.html"],
-    "network": ["runs/mine/report.html", "my-residual/src/my_residual/encoder.py"],
+    "network": ["runs/mine/report.html", "my-residual/src/marl_encoder_my_residual/encoder.py"],
     "mesh": ["lug.png", "lug.vtu", "finer.inp"],
     "stops": ["routes.csv", "routes.png"],
 }

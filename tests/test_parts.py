@@ -69,6 +69,7 @@ def test_an_idea_works_on_a_learner_and_is_logged(tmp_path, learner, settings, l
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @each_idea
 def test_an_idea_keeps_its_learners_contract(learner, settings, logged):
     check(learner, kind="learner", settings=settings)

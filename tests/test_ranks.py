@@ -65,7 +65,13 @@ def test_two_ranks_gradient_is_one_processes_on_the_joined_batch(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("learner", "victim"), [("ppo", 0), ("mappo", 1), ("asmr", 1), ("pomo", 0)]
+    ("learner", "victim"),
+    [
+        ("ppo", 0),
+        pytest.param("mappo", 1, marks=pytest.mark.exhaustive),
+        pytest.param("asmr", 1, marks=pytest.mark.exhaustive),
+        ("pomo", 1),
+    ],
 )
 def test_killing_a_rank_and_resuming_is_exact(tmp_path, learner, victim):
     often = "--checkpoint-every 0 --set log_every=20 --set eval.episodes=2"
