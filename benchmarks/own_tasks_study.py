@@ -29,7 +29,12 @@ ON_BREAKOUT: dict[str, dict[str, Any]] = {
         "learner.batch_size": 256,
         "buffer.discount": 0.99,
     },
-    "dqn": {"steps": 100_000, "learner.batch_size": 64, "learner.dueling": False},
+    "dqn": {  # Stable-Baselines3's has neither of the two extensions
+        "steps": 100_000,
+        "learner.batch_size": 64,
+        "learner.dueling": False,
+        "learner.double_q": False,
+    },
 }
 
 
