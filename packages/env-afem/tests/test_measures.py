@@ -60,4 +60,7 @@ def test_the_cost_of_uniforms_error_is_interpolated_and_the_estimator_needs_less
 
     found = wide.at_uniforms_error(attempt, 0)
     assert (found.elements, found.seconds) == pytest.approx((100 * 2**2.5, 3**2.5), rel=1e-3)
+    stuck, ahead = (Outcome(9, wide.uniform.error * factor, 1) for factor in (2, 0.5))
+    assert wide.at_uniforms_error(lambda _: stuck, 0).elements == np.inf
+    assert wide.at_uniforms_error(lambda _: ahead, 0) == ahead
     assert wide.by_estimator().elements < 0.6 * wide.uniform.elements

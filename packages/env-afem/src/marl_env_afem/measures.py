@@ -103,16 +103,12 @@ class WideDomain:
 
     def measure(self, folder: Path, components: Sequence[type | str]) -> float:
         own = self._settings
-        try:
-            ours = _by_policy(
-                folder, read_policy(folder).step, own.width, own.most_elements, tuple(components)
-            )
-            problem = _wide(own.width, own.most_elements)
-            theirs = problem.uniform if own.baseline == "uniform" else _by_estimator(problem)
-        except ValueError as error:
-            raise UsageError(
-                f"{folder} can't be measured at width {own.width:g}: {error}."
-            ) from error
+        step = read_policy(folder).step
+        ours = _by_policy(folder, step, own.width, own.most_elements, tuple(components))
+        problem = _wide(own.width, own.most_elements)
+        theirs = problem.uniform if own.baseline == "uniform" else _by_estimator(problem)
+        if np.isinf(theirs.elements):
+            raise UsageError(f"{own.baseline} doesn't reach the error at width {own.width:g}.")
         return float(getattr(theirs, own.cost) / getattr(ours, own.cost))
 
 

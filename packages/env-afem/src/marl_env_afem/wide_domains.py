@@ -1,5 +1,6 @@
 """A policy that was trained on small domains, on one many times as wide."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -21,7 +22,7 @@ _REFERENCE_SURPLUS = 1.5
 
 
 class Outcome(NamedTuple):
-    elements: int
+    elements: float
     error: float  # the integral of its square
     seconds: float  # of the processor, for all the steps
 
@@ -67,13 +68,18 @@ class WideProblem:
         return Outcome(len(mesh), float(reference.errors(solution)[2].sum()), seconds)
 
     def at_uniforms_error(self, attempt: Callable[[float], Outcome], effort: float) -> Outcome:
-        """Interpolated between two attempts on either side of it. More `effort` refines more."""
+        """Interpolated between two attempts on either side of it. More `effort` refines more.
+
+        A method that never gets down to that error has an infinite cost. One that never rises
+        to it costs no more than its least attempt.
+        """
         outcomes = [attempt(effort)]
         direction = 1 if outcomes[0].error > self.uniform.error else -1
         while len(outcomes) < 8 and direction * (outcomes[-1].error - self.uniform.error) > 0:
             outcomes.append(attempt(effort + direction * len(outcomes)))
         if direction * (outcomes[-1].error - self.uniform.error) > 0:
-            raise ValueError("no setting reaches both sides of uniform refinement's error")
+            last = outcomes[-1]
+            return Outcome(math.inf, last.error, math.inf) if direction > 0 else last
         elements, errors, seconds = np.log(sorted(outcomes[-2:], key=lambda one: one.error)).T
         size, took = (
             np.exp(np.interp(np.log(self.uniform.error), errors, x)) for x in (elements, seconds)
