@@ -19,7 +19,9 @@ from marl_core.toolkit import TorchGenerator
 class QsimMappo(Mappo):
     """MAPPO that bootstraps from values smoothed over similar joint actions.
 
-    Q(s, u) = V(s) + D(s, u), where a second critic learns what the joint action adds.
+    Q(s, u) = V(s) + D(s, u), where a second critic learns what the joint action adds. D is
+    centred over the candidates, as in a dueling head. An offset in it would enter its own target
+    at every step of GAE's sum, and diverge.
 
     The next value is the mean of the candidates' smoothed Q. Their maximum would bias
     on-policy advantages.
@@ -61,7 +63,8 @@ class QsimMappo(Mappo):
         )
         similarity, stats = self.similarity.similarities(candidates)
         similarity.diagonal(dim1=1, dim2=2).fill_(1)
-        smoothed = (losses.sampled_weights(similarity, None) @ added).mean(dim=1).flatten()
+        centred = added - added.mean(dim=1, keepdim=True)
+        smoothed = (losses.sampled_weights(similarity, None) @ centred).mean(dim=1).flatten()
         shift = (1 - settings.blend) * smoothed * model.returns.std
         self.means.add({**stats, "qsim/lowering": -shift.mean().item()})
         return look.value + shift
