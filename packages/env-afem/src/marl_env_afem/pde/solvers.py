@@ -11,6 +11,7 @@ from marl_core import Array, UsageError
 from marl_env_afem.compiling import compiled
 
 _LARGEST_DIRECT = 1_500  # unknowns, in three dimensions
+_LARGEST_RELAXED = 20_000  # unknowns
 _TOLERANCE = 1e-10
 _REDUCTION = 1e-4  # of a guess's residual, which leaves far less than the discretisation's error
 _PLAIN_ITERATIONS, _MOST_ITERATIONS = 300, 3_000
@@ -52,8 +53,10 @@ def solver(
 def _factorised(matrix: Any, symmetric: bool) -> Solver:
     matrix.eliminate_zeros()
     transposed = csc_array((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
+    # On some large meshes, SuperLU's relaxed supernodes make it a hundred times slower.
+    relax = 1 if matrix.shape[0] > _LARGEST_RELAXED else None
     try:
-        factors = splu(transposed, **_SYMMETRIC) if symmetric else splu(matrix.tocsc())
+        factors = splu(transposed, relax=relax, **_SYMMETRIC) if symmetric else splu(matrix.tocsc())
     except RuntimeError as error:
         raise UsageError(f"The problem has no unique solution on this mesh ({error}).") from error
     return lambda right, guess=None: np.asarray(factors.solve(right))
