@@ -82,5 +82,11 @@ def _setting_row(setting: dict[str, Any]) -> str:
 def command_page() -> str:
     """Every command and subcommand, with its options."""
     names = [name for name in build_app([]) if not name.startswith("-")]
-    sections = (build_app([name])[name].generate_docs(heading_level=2) for name in names)
-    return "\n\n".join(["# Commands", *sections])
+    return "\n\n".join(["# Commands", *map(_command_section, names)])
+
+
+def _command_section(name: str) -> str:
+    root = build_app([name])
+    command = root[name]
+    command.default_parameter = root.default_parameter  # which it inherits only when it is run
+    return command.generate_docs(heading_level=2)
