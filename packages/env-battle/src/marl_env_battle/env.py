@@ -74,7 +74,7 @@ class BattleEnv:
             horizon=self._scenario.layout.limit,
             metrics=METRICS,
             score="win_rate",
-            score_meaning=("The win rate is the share of battles that the team wins."),
+            score_meaning="The win rate is the share of battles that the team wins.",
             baselines=("random", "focus-fire"),
             lower_is_better=("allies_lost",),
         )

@@ -51,7 +51,7 @@ class SmaxEnv:
             horizon=task.max_steps + 1,  # SMAX tests its limit before it counts the step
             metrics=METRICS,
             score="win_rate",
-            score_meaning=("The win rate is the share of battles that the team wins."),
+            score_meaning="The win rate is the share of battles that the team wins.",
             lower_is_better=("allies_lost",),
         )
 

@@ -72,7 +72,7 @@ class WirelessEnv:
             signals=SIGNALS,
             metrics=METRICS,
             score="qoe_system",
-            score_meaning=("The system QoE is the users' mean quality of experience, from 0 to 1."),
+            score_meaning="The system QoE is the users' mean quality of experience, from 0 to 1.",
             baselines=("random", "equal-allocation"),
             shaper="coopetition",
         )

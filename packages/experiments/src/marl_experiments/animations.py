@@ -7,7 +7,6 @@ from functools import partial
 from attrs import frozen
 from PIL import Image
 
-import marl_core
 from marl_core import CannotDrawError, Drawable, Env, UsageError
 from marl_experiments.runs import Run, Trusted
 
@@ -32,10 +31,7 @@ class _DrawsNothingError(Exception):
 def film(run: Run, label: str, trusted: Trusted) -> Film | None:
     """One held-out episode."""
     result = run.data.result
-    env = result.env if result.env in trusted.envs else None
-    play = partial(
-        marl_core.evaluate, run.folder, env=env, episodes=1, components=trusted.components
-    )
+    play = partial(trusted.evaluator(run, episodes=1), run.folder)
 
     def require_drawable(world: Env) -> None:
         if not isinstance(world, Drawable):

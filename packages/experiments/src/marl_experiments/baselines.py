@@ -1,10 +1,8 @@
 """A run's policy beside its environment's baselines, on the same unseen episodes."""
 
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
-import marl_core
 from marl_core import EnvSpec, Evaluation, UsageError
 from marl_experiments.runs import Run, Trusted
 
@@ -18,13 +16,11 @@ class Standing(NamedTuple):
 
 def standings(run: Run, trusted: Trusted) -> list[Standing]:
     """The run's policy comes first. There are none if its environment can't be built here."""
-    name, specs = run.data.result.env, list[EnvSpec]()
-    play = partial(
-        marl_core.evaluate,
-        env=name if name in trusted.envs else None,
+    specs = list[EnvSpec]()
+    play = trusted.evaluator(
+        run,
         episodes=min(run.settings["eval.episodes"], _MOST_EPISODES),
         settings={key: run.settings[key] for key in ("eval.copies", "eval.max_steps")},
-        components=trusted.components,
     )
     try:
         found = [Standing("this policy", play(run.folder, watch=lambda e: specs.append(e.spec)))]

@@ -1,12 +1,13 @@
 """Finding the runs under some folders, and what state each is in."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from attrs import evolve, field, frozen
 
-from marl_core import StoredRun, UsageError, read_run
+from marl_core import Evaluation, StoredRun, UsageError, evaluate, read_run
 from marl_experiments.grid import FILE_DIGESTS, policy_digest
 from marl_experiments.keys import Flat, differing, flatten
 from marl_experiments.layout import MANIFEST, Slot, read_manifest
@@ -120,3 +121,9 @@ class Trusted(NamedTuple):
 
     envs: Collection[str]
     components: Collection[type | str]
+
+    def evaluator(self, run: Run, **options: Any) -> Callable[..., Evaluation]:
+        """`evaluate`, with leave to import whatever of these the run needs."""
+        env = run.data.result.env
+        named = env if env in self.envs else None
+        return partial(evaluate, env=named, components=self.components, **options)

@@ -72,8 +72,10 @@ class WorkerEnv:
 
     def _ask(self, method: str, arguments: Mapping[int, tuple[Any, ...]]) -> dict[int, Any]:
         """All the workers named compute at once."""
+        _restore_sigpipe()
         for worker, own in arguments.items():
-            _send(self._pipes[worker], method, own)
+            with suppress(OSError):  # its answer will say that it has died
+                self._pipes[worker].send((method, own))
         return {worker: self._answer(worker) for worker in arguments}
 
     def _answer(self, worker: int) -> Any:
@@ -139,19 +141,17 @@ def _end_to_end(named: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([arrays[name] for arrays in named]) for name in named[0]}
 
 
-def _send(pipe: Connection, method: str, arguments: tuple[Any, ...]) -> None:
-    """A worker that has died is noticed when its answer is due."""
+def _restore_sigpipe() -> None:
+    """Libraries such as Gmsh reset it behind Python's back, and a dead pipe would then kill us."""
     if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
-        # Libraries such as Gmsh reset this behind Python's back, and a dead pipe then kills us.
         signal.signal(signal.SIGPIPE, signal.getsignal(signal.SIGPIPE) or signal.SIG_IGN)
-    with suppress(OSError):
-        pipe.send((method, arguments))
 
 
 def _stop(pipes: Sequence[Connection], processes: Sequence[BaseProcess]) -> None:
+    _restore_sigpipe()
     for pipe in pipes:
         with suppress(OSError), pipe:
-            _send(pipe, "close", ())
+            pipe.send(("close", ()))
     deadline = time.monotonic() + _SECONDS_TO_CLOSE
     for process in processes:
         process.join(max(deadline - time.monotonic(), 0))
