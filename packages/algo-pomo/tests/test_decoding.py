@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 import torch
 
+from marl_algo_common import inverse_cdf
 from marl_algo_pomo import PomoSettings
+from marl_algo_pomo.compiled import draw_actions
 from marl_algo_pomo.decoding import Decoder, draw
 from marl_algo_pomo.networks import HIDDEN, AttentionModel
 from marl_algo_pomo.toy import TourToy
@@ -53,3 +55,24 @@ def test_idle_rows_with_no_legal_action_hide_nobodys_choice():
     mask[:4, 1:3] = True
     table = attrs.evolve(table, mask=mask, active=np.arange(8) < 4)
     assert Decoder(model(), table, augment=True).logits(table)[1].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(("rollouts", "nodes", "width"), [(1, 3, 16), (16, 52, 64), (37, 9, 96)])
+def test_the_compiled_decoder_draws_what_torch_does(rollouts, nodes, width):
+    torch.manual_seed(0)
+    network = model(PomoSettings(width=width, heads=-(-width // 48), log_distance_weight=1))
+    points = torch.rand(3, nodes, 6)
+    points[..., 3:] = torch.eye(3)[[0, *[1] * (nodes - 2), 2]]  # the depot, customers and regret
+    features, legal = torch.rand(3, rollouts, 4), torch.rand(3, rollouts, nodes) < 0.6
+    features[..., 0], legal[..., 1] = torch.randint(nodes, (3, rollouts)), True
+    choosing, actions = np.arange(3 * rollouts) % 5 != 1, np.full(3 * rollouts, -1)
+    with torch.no_grad():
+        encoding = network.encode(points)
+        probabilities = network.logits(encoding, features, legal).flatten(0, 1).softmax(dim=1)
+    arrays = tuple(part.contiguous().numpy() for part in encoding.parts())
+    table = features.flatten(0, 1).numpy(), legal.flatten(0, 1).numpy(), choosing
+    weight = network.from_vehicle.weight.detach().numpy()
+    for uniform in torch.rand(20, len(actions)):
+        draw_actions(arrays, weight, 10.0, table, uniform.numpy(), actions)
+        expected = inverse_cdf(probabilities, uniform[:, None])[:, 0].numpy()
+        np.testing.assert_array_equal(actions, np.where(choosing, expected, -1))

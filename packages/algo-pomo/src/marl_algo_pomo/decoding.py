@@ -1,10 +1,15 @@
 """One batch of instances, from its encoding to its last step."""
 
+from functools import cached_property
+from typing import Any, cast
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from marl_algo_common import inverse_cdf
+from marl_algo_common.layers.arithmetic import as_array
+from marl_algo_common.layers.attention import has_kernel
 from marl_algo_pomo.networks import AttentionModel
 from marl_algo_pomo.problems import IS_REGRET, REPEAT, symmetric_views
 from marl_core import Array, Observation
@@ -41,6 +46,29 @@ class Decoder:
             for table in (observation.features, mask[:, : self.width])
         )
         return self._model.logits(self._live, features, legal).flatten(0, 1), self._rows.ravel()
+
+    def sample(self, observation: Observation, rng: np.random.Generator) -> Array:
+        """[rows]: an action for each row, drawn from the policy."""
+        actions, settings = forced_actions(observation), self._model.settings
+        if has_kernel(self.encoding.keys) and not settings.decoder_feed_forward:
+            from marl_algo_pomo.compiled import draw_actions  # numba is slow to import
+
+            draw_actions(
+                self._arrays,
+                as_array(self._model.from_vehicle.weight),
+                settings.logit_clip,
+                (observation.features, cast("Array", observation.mask), choosing(observation)),
+                rng.random((len(actions),), np.float32),
+                actions,
+            )
+        elif found := self.logits(observation):
+            logits, rows = found
+            actions[rows] = draw(logits, rng).cpu().numpy()
+        return actions
+
+    @cached_property
+    def _arrays(self) -> Any:
+        return tuple(map(as_array, self.encoding.parts()))
 
     def serves(self, observation: Observation) -> bool:
         """Whether these are the same instances, and none that was dropped has restarted."""

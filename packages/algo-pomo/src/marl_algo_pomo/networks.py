@@ -56,7 +56,7 @@ def _unchanged(x: Tensor, share: Tensor) -> Tensor:
 
 def split_heads(x: Tensor, heads: int) -> Tensor:
     """[B, count, W] as [B, H, count, W / H]."""
-    return torch.unflatten(x, 2, (heads, -1)).transpose(1, 2).contiguous()
+    return torch.unflatten(x, 2, (heads, -1)).transpose(1, 2)
 
 
 class EncoderLayer(nn.Module):
@@ -88,7 +88,7 @@ class Encoding:
     keys: Tensor  # [B, H, N, W / H]
     values: Tensor  # [B, H, N, W / H]
     pointers: Tensor  # [B, W, N], with the output projection and 2 / √W folded in
-    distances: Tensor  # [B, N, N], scaled by the instance's size
+    nearness: Tensor  # [B, N, N]: what the distance of each move adds to its logit
 
     def parts(self) -> tuple[Tensor, ...]:
         return attrs.astuple(self, recurse=False)
@@ -100,7 +100,7 @@ class Encoding:
 class AttentionModel(nn.Module):
     def __init__(self, settings: PomoSettings, generator: torch.Generator) -> None:
         super().__init__()
-        self._settings, width = settings, settings.width
+        self.settings, width = settings, settings.width
         per_layer = width * (4 * width + 2 * settings.feed_forward)
         count = settings.layers * per_layer + width * (
             5 * width + 2 * settings.decoder_feed_forward
@@ -125,7 +125,7 @@ class AttentionModel(nn.Module):
 
     def encode(self, nodes: Tensor) -> Encoding:
         """From [B, N, columns], where node 0 is the depot."""
-        settings, points = self._settings, nodes[..., :DEMAND]
+        settings, points = self.settings, nodes[..., :DEMAND]
         real = (nodes[..., IS_DEPOT] + nodes[..., IS_CUSTOMER])[:, None]  # [B, 1, N]
         count = real.sum(dim=2, keepdim=True)
         distances = torch.cdist(points, points, compute_mode="donot_use_mm_for_euclid_dist")
@@ -144,33 +144,38 @@ class AttentionModel(nn.Module):
         queries, keys, values = self.project(x).chunk(3, dim=2)
         return Encoding(
             queries=queries + self.from_depot(x[:, :1]),
-            keys=split_heads(keys, settings.heads),
-            values=split_heads(values, settings.heads),
+            keys=split_heads(keys, settings.heads).contiguous(),
+            values=split_heads(values, settings.heads).contiguous(),
             pointers=(self.combine(x) * (2 / math.sqrt(settings.width))).mT.contiguous(),
-            distances=distances,
+            nearness=self._nearness(distances),
         )
+
+    def _nearness(self, distances: Tensor) -> Tensor:
+        """−α d − β log d."""
+        settings = self.settings
+        nearness = distances * (-settings.distance_weight * self.distance_gain.exp())
+        if settings.log_distance_weight:
+            beta = settings.log_distance_weight * self.log_distance_gain.exp()
+            nearness = nearness - beta * (distances + _NEAREST).log()
+        return nearness
 
     def logits(self, encoding: Encoding, features: Tensor, legal: Tensor) -> Tensor:
         """[B, P, N], from the rollouts' features [B, P, columns] and masks [B, P, N]."""
-        settings, (instances, nodes) = self._settings, encoding.queries.shape[:2]
+        settings, (instances, nodes) = self.settings, encoding.queries.shape[:2]
         at, vehicle = features[..., POSITION].long(), features[..., ROOM : LENGTH_LEFT + 1]
         illegal = (~legal).view(torch.uint8).float().mul_(HIDDEN)  # bytes convert faster than bools
         rows = (at + nodes * torch.arange(instances, device=at.device)[:, None]).flatten()
-        queries, distances = (
-            table.flatten(0, 1).index_select(0, rows).view(*at.shape, -1)
-            for table in (encoding.queries, encoding.distances)
+        queries, nearness = (
+            table.flatten(0, 1).index_select(0, rows)
+            for table in (encoding.queries, encoding.nearness)
         )
-        queries = queries + self.from_vehicle(vehicle)
+        queries = queries.addmm_(vehicle.flatten(0, 1), self.from_vehicle.weight.T)
+        queries = queries.view(*at.shape, -1)
         seen = attend(split_heads(queries, settings.heads), encoding.keys, encoding.values, illegal)
         if settings.decoder_feed_forward:
             seen = seen + queries
             seen = seen + self.narrow(self.widen(seen).relu())
-        scores = seen @ encoding.pointers
-        if settings.log_distance_weight:
-            beta = settings.log_distance_weight * self.log_distance_gain.exp()
-            illegal = torch.addcmul(illegal, (distances + _NEAREST).log(), -beta)
-        alpha = settings.distance_weight * self.distance_gain.exp()
         # C tanh s is 2C σ(2s) less a constant, which no probability feels. σ is far quicker.
-        return torch.addcmul(illegal, distances, -alpha).add(
-            scores.sigmoid(), alpha=2 * settings.logit_clip
-        )
+        clipped = torch.bmm(seen, encoding.pointers).sigmoid_().flatten(0, 1)
+        logits = nearness.add_(illegal.flatten(0, 1)).add_(clipped, alpha=2 * settings.logit_clip)
+        return logits.view_as(illegal)

@@ -22,7 +22,7 @@ from marl_algo_common import (
 )
 from marl_algo_pomo import losses
 from marl_algo_pomo.config import PomoSettings
-from marl_algo_pomo.decoding import Decoder, draw, forced_actions
+from marl_algo_pomo.decoding import Decoder
 from marl_algo_pomo.history import History
 from marl_algo_pomo.networks import AttentionModel, Encoding
 from marl_algo_pomo.policy import PomoPolicy
@@ -119,12 +119,7 @@ class Pomo(Saved):
             if self._batch is None:
                 decoder = Decoder(self._model, observation, self._settings.augment)
                 self._batch = decoder, History(observation, decoder.width)
-            found = self._batch[0].logits(observation)
-        actions = forced_actions(observation)
-        if found:
-            logits, rows = found
-            actions[rows] = draw(logits, self._rng).cpu().numpy()
-        return actions
+            return self._batch[0].sample(observation, self._rng)
 
     def observe(self, transition: Transition) -> None:
         assert self._batch is not None

@@ -4,20 +4,17 @@ They are written out because no BLAS that numba can call has bfloat16, and NumPy
 long in float32. Every array is float32 and C-contiguous, and no bound is checked.
 """
 
+from functools import partial
 from itertools import product as each
 from typing import Any
 
-import numba.core.cgutils
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from marl_algo_common.kernels.lanes import FLOATS, LANES, WORDS, broadcast, call_llvm, cgutils
 from marl_core import Array, jit
-
-cgutils: Any = numba.core.cgutils
-_LANES = 16
-_FLOATS, _WORDS = ir.VectorType(ir.FloatType(), _LANES), ir.VectorType(ir.IntType(32), _LANES)
 
 
 def _tile(height: int, vectors: int, paired: bool) -> Any:
@@ -29,43 +26,36 @@ def _tile(height: int, vectors: int, paired: bool) -> Any:
         row_stride, step_stride, width, depth, rows, columns = sizes
         native = "+avx512bf16" in context.codegen().magic_tuple()[2]
 
-        def call(name: str, result: Any, *values: Any) -> Any:
-            kind = ir.FunctionType(result, [value.type for value in values])
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
-
-        def spread(value: Any) -> Any:
-            vector = ir.VectorType(value.type, _LANES)(None)
-            vector = builder.insert_element(vector, value, ir.IntType(32)(0))
-            return builder.shuffle_vector(vector, vector, _WORDS(None))
+        call, spread = partial(call_llvm, builder), partial(broadcast, builder)
 
         def place(base: Any, row: Any, vector: int) -> Any:
-            offset = builder.add(builder.mul(row, width), width.type(vector * _LANES))
-            return builder.bitcast(builder.gep(base, [offset]), _FLOATS.as_pointer())
+            offset = builder.add(builder.mul(row, width), width.type(vector * LANES))
+            return builder.bitcast(builder.gep(base, [offset]), FLOATS.as_pointer())
 
         def multiply_add(x: Any, y: Any, total: Any) -> Any:
             if not paired:
-                return call("llvm.fmuladd.v16f32", _FLOATS, x, y, total)
-            x, y = builder.bitcast(x, _WORDS), builder.bitcast(y, _WORDS)
+                return call("llvm.fmuladd.v16f32", FLOATS, x, y, total)
+            x, y = builder.bitcast(x, WORDS), builder.bitcast(y, WORDS)
             if native:
-                return call("llvm.x86.avx512bf16.dpbf16ps.512", _FLOATS, total, x, y)
+                return call("llvm.x86.avx512bf16.dpbf16ps.512", FLOATS, total, x, y)
             for half, bits in ((builder.and_, -(2**16)), (builder.shl, 16)):
-                halves = (builder.bitcast(half(z, _WORDS(bits)), _FLOATS) for z in (x, y))
-                total = call("llvm.fmuladd.v16f32", _FLOATS, *halves, total)
+                halves = (builder.bitcast(half(z, WORDS(bits)), FLOATS) for z in (x, y))
+                total = call("llvm.fmuladd.v16f32", FLOATS, *halves, total)
             return total
 
         # Columns past the edge are masked, and rows past it repeat the first.
-        lanes = np.arange(vectors * _LANES).reshape(vectors, -1).tolist()
-        limit, alignment = spread(builder.trunc(columns, _WORDS.element)), _WORDS.element(4)
-        masks = [builder.icmp_signed("<", _WORDS(own), limit) for own in lanes]
+        lanes = np.arange(vectors * LANES).reshape(vectors, -1).tolist()
+        limit, alignment = spread(builder.trunc(columns, WORDS.element)), WORDS.element(4)
+        masks = [builder.icmp_signed("<", WORDS(own), limit) for own in lanes]
         numbers = [
             builder.select(builder.icmp_signed("<", row, rows), row, rows.type(0))
             for row in map(rows.type, range(height))
         ]
         cells = list(each(range(height), range(vectors)))
-        totals = {cell: cgutils.alloca_once_value(builder, _FLOATS(None)) for cell in cells}
+        totals = {cell: cgutils.alloca_once_value(builder, FLOATS(None)) for cell in cells}
         with cgutils.for_range(builder, depth) as loop:
             right = [
-                call("llvm.masked.load.v16f32.p0", _FLOATS, at, alignment, mask, _FLOATS(None))
+                call("llvm.masked.load.v16f32.p0", FLOATS, at, alignment, mask, FLOATS(None))
                 for vector, mask in enumerate(masks)
                 for at in [place(b, loop.index, vector)]
             ]
@@ -92,7 +82,7 @@ _NARROW_TILE, _NARROWEST_TILE = _tile(8, 2, False), _tile(8, 1, False)
 @jit()
 def matrix(rows: int, columns: int) -> Array:
     """Uninitialised, and starting on a cache line."""
-    memory = np.empty(rows * columns + _LANES, np.float32)
+    memory = np.empty(rows * columns + LANES, np.float32)
     start = -np.intp(memory.ctypes.data) % 64 // 4
     return memory[start : start + rows * columns].reshape(rows, columns)
 
@@ -118,7 +108,7 @@ def product(a: Array, flipped: bool, b: Array, paired: bool) -> Array:
             )
             if paired:
                 _PAIRED_TILE(*block)
-            elif width <= _LANES:
+            elif width <= LANES:
                 _NARROWEST_TILE(*block)
             elif narrow:
                 _NARROW_TILE(*block)

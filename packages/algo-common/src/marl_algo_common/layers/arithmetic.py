@@ -12,6 +12,8 @@ from torch import Tensor
 from marl_algo_common.layers.fast_matmul import HAS_AVX512
 from marl_core import Array
 
+_HAS_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+
 
 @define
 class Arithmetic:
@@ -34,11 +36,11 @@ _current = ContextVar("arithmetic", default=_PLAIN)
 current_arithmetic = _current.get
 
 
-def goes_to_kernels(x: Tensor) -> bool:
-    """With more threads than one, torch is faster."""
+def goes_to_kernels(x: Tensor, *, with_avx2: bool = False) -> bool:
+    """With more threads than one torch is faster, and for most layers without AVX-512 too."""
     return (
         current_arithmetic().compiled
-        and HAS_AVX512
+        and (HAS_AVX512 or (with_avx2 and _HAS_AVX2))
         and (x.is_cpu, x.dtype, torch.get_num_threads()) == (True, torch.float32, 1)
         and x.shape[0] > 0
     )

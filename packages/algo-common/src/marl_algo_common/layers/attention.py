@@ -7,6 +7,13 @@ from torch import Tensor
 
 from marl_algo_common.layers.arithmetic import as_array, goes_to_kernels, kernels_for
 
+_LANES = 16
+
+
+def has_kernel(keys: Tensor) -> bool:
+    """Whether attention to these is compiled for the moment."""
+    return keys.shape[3] % _LANES == 0 and goes_to_kernels(keys, with_avx2=True)
+
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Tensor:
     """Scaled dot-product attention, from [B, H, count, W / H] inputs to [B, queries, W].
@@ -16,12 +23,12 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Ten
     """
     items, heads, count, width = queries.shape
     fits = keys.shape == values.shape == (items, heads, hidden.shape[2], width)
-    if goes_to_kernels(queries) and fits and hidden.shape[:2] in ((items, 1), (items, count)):
-        seen: Tensor = _Compiled.apply(queries, keys, values, hidden)  # type: ignore[no-untyped-call]
-    else:
-        scores = ((queries * width**-0.5) @ keys.mT).add_(hidden[:, None])
-        seen = scores.softmax(dim=3) @ values
-    return seen.transpose(1, 2).flatten(2)
+    fits = fits and hidden.shape[:2] in ((items, 1), (items, count))
+    if fits and has_kernel(keys):
+        seen: Tensor = _Compiled.apply(queries.transpose(1, 2), keys, values, hidden)  # type: ignore[no-untyped-call]
+        return seen.flatten(2)
+    scores: Tensor = ((queries * width**-0.5) @ keys.mT).add_(hidden[:, None])
+    return (scores.softmax(dim=3) @ values).transpose(1, 2).flatten(2)
 
 
 class _Compiled(torch.autograd.Function):

@@ -1,0 +1,89 @@
+"""Steps of attention for sixteen queries at a time, one in each lane of a vector.
+
+A *block* is an array [rows, 16] with such a vector in each row. N counts the keys, and D is
+a head's width.
+"""
+
+import math
+
+import numpy as np
+
+from marl_algo_common.kernels.lanes import LANES, copy, exp2, filled, load, maximum, spread, store
+from marl_core import Array, jit
+
+Place = tuple[Array, int, int]  # a matrix: its array, where it starts, and its rows' distance
+LOG2_E = 1 / math.log(2)
+
+
+@jit()
+def gather(block: Array, source: Place, count: int) -> None:
+    """Put each of `count` rows in a lane. Spare lanes repeat the last."""
+    array, start, stride = source
+    for lane in range(LANES):
+        first = start + min(lane, count - 1) * stride
+        for row in range(len(block)):
+            copy(block, row * LANES + lane, array, first + row)
+
+
+@jit()
+def scatter(target: Place, block: Array, count: int) -> None:
+    """Undo `gather`."""
+    array, start, stride = target
+    for lane in range(count):
+        for row in range(len(block)):
+            copy(array, start + lane * stride + row, block, row * LANES + lane)
+
+
+@jit()
+def multiply(
+    c: Place, a: Place, step: int, b: Place, rows: int, depth: int, adds: bool = False
+) -> None:
+    """c = a b, or c += a b, where b has 16 columns and a's columns lie `step` apart."""
+    (left, first, stride), (right, start, distance), (result, at, width) = a, b, c
+    for row in range(0, rows, 4):  # four sums at a time keep the multipliers busy
+        r1, r2, r3 = min(row + 1, rows - 1), min(row + 2, rows - 1), min(row + 3, rows - 1)
+        s0 = s1 = s2 = s3 = filled(0)
+        if adds:
+            s0, s1 = load(result, at + row * width), load(result, at + r1 * width)
+            s2, s3 = load(result, at + r2 * width), load(result, at + r3 * width)
+        for term in range(depth):
+            vector, column = load(right, start + term * distance), first + term * step
+            s0 += spread(left, column + row * stride) * vector
+            s1 += spread(left, column + r1 * stride) * vector
+            s2 += spread(left, column + r2 * stride) * vector
+            s3 += spread(left, column + r3 * stride) * vector
+        store(result, at + row * width, s0)
+        store(result, at + r1 * width, s1)
+        store(result, at + r2 * width, s2)
+        store(result, at + r3 * width, s3)
+
+
+@jit()
+def for_each_key(result: Array, table: Array, start: int, block: Array) -> None:
+    """[N, 16]: the head's [N, D] that starts there in the table, times a block [D, 16]."""
+    size = len(block)
+    multiply((result, 0, LANES), (table, start, size), 1, (block, 0, LANES), len(result), size)
+
+
+@jit()
+def over_keys(result: Array, table: Array, start: int, block: Array) -> None:
+    """[D, 16]: that head's transpose, times a block [N, 16]."""
+    size = len(result)
+    multiply((result, 0, LANES), (table, start, 1), size, (block, 0, LANES), size, len(block))
+
+
+@jit()
+def softmax(scores: Array, scale: float, hidden: Array) -> None:
+    """Of `scale` × scores + hidden, down each lane and in place."""
+    highest, total = filled(-np.inf), filled(0)
+    for place in range(0, scores.size, LANES):
+        score = filled(scale) * load(scores, place) + load(hidden, place)
+        store(scores, place, score)
+        highest = maximum(score, highest)
+    for place in range(0, scores.size, LANES):
+        weight = exp2((load(scores, place) - highest) * filled(LOG2_E))
+        store(scores, place, weight)
+        total += weight
+    share = filled(1) / total
+    for place in range(0, scores.size, LANES):
+        store(scores, place, load(scores, place) * share)
