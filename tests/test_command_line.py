@@ -1,6 +1,7 @@
 """The installed command, with real plugins, in processes of its own."""
 
 import json
+import os
 import shlex
 import shutil
 import signal
@@ -49,7 +50,21 @@ def test_listing_imports_nothing_heavy():
     assert not {"torch", "numpy", "gymnasium", "lingam"} & set(done.stderr.split())
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_command_finishes_although_its_reader_has_left(tmp_path, options):
+    reader, writer = os.pipe()
+    os.close(reader)
+    stops = Path(__file__).parents[1] / "examples/depot.vrp"
+    command = [COMMAND, "cvrp", "solve", stops, "--seconds", "0", "--out", "a.sol", *options]
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert (tmp_path / "a.sol").read_text().startswith("Route #1")
+
+
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
 def test_a_signal_saves_and_says_how_to_go_on(tmp_path, number):
     run = [
         "run",
@@ -75,6 +90,7 @@ def test_a_signal_saves_and_says_how_to_go_on(tmp_path, number):
     assert outcome(tmp_path / "a") == outcome(tmp_path / "b")
 
 
+@pytest.mark.slow
 def test_a_folder_never_imports_a_module_by_itself(tmp_path):
     (tmp_path / "own_task.py").write_text(OWN_TASK)
     name, marker = "gym:own_task:Own-v0", tmp_path / "imported"
@@ -102,6 +118,7 @@ def test_a_folder_never_imports_a_module_by_itself(tmp_path):
     assert call(tmp_path, "run", "mine.toml").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_report_runs_no_file_of_the_folder_and_prints_no_error(tmp_path, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER"):
         monkeypatch.delenv(name, raising=False)

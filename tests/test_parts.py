@@ -184,6 +184,7 @@ def test_an_example_is_short_and_touches_nothing_private(name):
     assert not re.search(r"\b_[a-z]", text)
 
 
+@pytest.mark.slow
 def test_the_examples_are_swept_by_name_then_evaluated_and_resumed(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for name in ("own_encoder.py", "own_loss.py"):

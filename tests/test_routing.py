@@ -97,5 +97,5 @@ def test_a_baseline_is_scored_on_a_policys_own_task():
     named = marl_core.evaluate("savings", env="cvrp", settings=like.inherited, episodes=2)
     assert like.metrics == named.metrics
     assert "length of the routes" in like.score_meaning
-    with pytest.raises(marl_core.UsageError, match="--like takes a run folder"):
+    with pytest.raises(marl_core.UsageError, match="Name a run folder or a trained policy"):
         marl_core.evaluate("savings", like="savings")

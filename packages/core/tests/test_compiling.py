@@ -29,6 +29,7 @@ def doubled(tmp_path):
     return call
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_is_compiled_again(tmp_path, doubled):
     assert doubled() == [b"42", b"0"]
     (file,) = tmp_path.glob("__pycache__/*.nbc")

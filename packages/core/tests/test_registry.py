@@ -9,6 +9,7 @@ from core_samples import CLASSES, metrics, outcome, train
 
 import marl_core
 from marl_core import UsageError
+from marl_core.plugins.registry import Registry
 from marl_core.toolkit import list_charts
 
 OFFERS = """
@@ -212,3 +213,9 @@ def test_a_hook_without_its_decorator_is_refused(tmp_path):
 
     with pytest.raises(UsageError, match="marl_metrics lacks the decorator"):
         train(tmp_path, components=[Forgetful])
+
+
+def test_a_plugin_installed_while_python_runs_is_found(install):
+    for name in ("early", "late"):
+        install(name, OFFERS.format(kind="env", name=name, target="marl_core.testing:ToyEnv"))
+        assert Registry().find("env", name).package == name

@@ -49,6 +49,7 @@ def test_a_wide_domain_keeps_its_elements_size_and_its_loads_density():
     assert problem.load.nodal(problem.mesh).sum() == pytest.approx(36, rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_cost_of_uniforms_error_is_interpolated_and_the_estimator_needs_less():
     wide = WideProblem(1.5, 20_000)
     exact = Reference.of(wide.problem, 6, cache=False)

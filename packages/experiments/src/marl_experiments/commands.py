@@ -99,6 +99,10 @@ def show_end(run: Run, ended: int, total: int) -> None:
     print(f"{ended}/{total} {run.status}: {run.folder.name}", file=sys.stderr)
 
 
+def _show_measure(run: Run, measure: str) -> None:
+    print(f"Measuring {measure} of {run.folder.name}.", file=sys.stderr)
+
+
 def sweep(
     file: Path, /, *, out: Path, overrides: Overrides = (), where: Where = HERE, json: Json = False
 ) -> int:
@@ -116,6 +120,7 @@ def sweep(
         workers=where.worker_limit(),
         slurm=where.cluster(),
         on_end=show_end,
+        on_measure=_show_measure,
     )
     if json:
         runs = [run.listing() for run in result.runs]

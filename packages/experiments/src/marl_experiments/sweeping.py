@@ -42,6 +42,7 @@ def sweep(
     reports: bool = True,
     components: Iterable[type] = (),
     on_end: Callable[[Run, int, int], None] = lambda run, ended, total: None,
+    on_measure: Callable[[Run, str], None] = lambda run, measure: None,
 ) -> SweepResult:
     """Run every configuration of a grid, here or on Slurm.
 
@@ -56,6 +57,7 @@ def sweep(
         reports: Write `report.html` for each run, and for the sweep.
         components: Classes that the file names, each as "local:" and its own name.
         on_end: Hears of each run that ends, with how many have, and of how many.
+        on_measure: Hears of each run that is about to be measured for a claim, and by what measure.
     """
     out = Path(out)
     launching.require_place(out, workers, slurm)
@@ -98,7 +100,7 @@ def sweep(
         runs = list(map(look, points))
         trusted = [*own.trusted, *{module for point in points.values() for module in point.imports}]
         complete = all(run.status == "finished" for run in runs)
-        findings = judge(out, claims, runs, trusted) if claims and complete else []
+        findings = judge(out, claims, runs, trusted, on_measure) if claims and complete else []
         if reports:
             envs = {point.resolved["env"]["name"] for point in points.values()}
             marl_experiments.write_report(out, env=envs, components=trusted)

@@ -49,6 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     owns_output = as_json and arguments is None
     if owns_output:
         streams.reserve_stdout()
+    elif arguments is None:
+        streams.outlast_reader()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow encoding may lack γ, or a user's name
         sys.stdout.reconfigure(errors="backslashreplace")
     notices = _Notices()

@@ -5,8 +5,29 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from typing import Any
 
 from marl_core.cli import options
+
+
+class _Unbroken(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _writer(descriptor: int) -> io.TextIOWrapper:
+    file = io.BufferedWriter(_Unbroken(descriptor, "w", closefd=False))
+    return io.TextIOWrapper(file, sys.stdout.encoding, line_buffering=True)
+
+
+def outlast_reader() -> None:
+    """Let a command finish, and write its files, although a reader such as `head` has left."""
+    if sys.stdout and sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+        sys.stdout.flush()
+        sys.stdout = _writer(1)
 
 
 def reserve_stdout() -> None:
@@ -15,9 +36,8 @@ def reserve_stdout() -> None:
     It is never undone, because C's buffers are flushed only as the process ends.
     """
     sys.stdout.flush()
-    reserved = os.dup(1)
+    sys.stdout = _writer(os.dup(1))
     os.dup2(2, 1)
-    sys.stdout = os.fdopen(reserved, "w", encoding=sys.stdout.encoding)
 
 
 @contextmanager

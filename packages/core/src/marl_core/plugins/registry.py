@@ -5,8 +5,9 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import redirect_stdout
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from importlib import metadata
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pluggy
@@ -31,6 +32,20 @@ T = TypeVar("T")
 _HOOKS = {name for name in vars(Hooks) if name.startswith("marl_")}
 
 
+def _stamped(folder: str) -> tuple[Path, int]:
+    """Installing or removing a package changes its folder's time."""
+    try:
+        return Path(folder).absolute(), Path(folder).stat().st_mtime_ns
+    except OSError:
+        return Path(folder), 0
+
+
+@lru_cache(maxsize=1)
+def _entry_points(search_path: object) -> list[metadata.EntryPoint]:
+    """Finding them reads a file of every installed package."""
+    return sorted(metadata.entry_points(group=PROJECT), key=lambda entry: entry.value)
+
+
 class Registry:
     """The installed plugins. One that is broken is reported, and disables only itself."""
 
@@ -44,7 +59,7 @@ class Registry:
         self._failed_hooks: set[tuple[str, str]] = set()
         self._left_out: list[str] = []
         self._own = UserClasses()
-        for entry in sorted(metadata.entry_points(group=PROJECT), key=lambda e: e.value):
+        for entry in _entry_points(tuple(map(_stamped, sys.path))):
             self._register(entry)
         for given in classes:
             if isinstance(given, str):

@@ -100,6 +100,9 @@ def structure(cls: type[T], values: object, section: str, registry: object = Non
     for key, field in fields.items():
         if key not in converted and field.default is attrs.NOTHING:
             raise UsageError(f"The setting '{prefix}{key}' has no default. Give it a value.")
+        if key not in converted and registry and "resolve" in field.metadata:
+            # Left to its factory, a default component would look up every plugin again.
+            converted[key] = field.metadata["resolve"]({}, prefix + key, registry)
     try:
         return cls(**converted)
     except (ValueError, TypeError) as error:

@@ -28,7 +28,7 @@ from marl_core.runtime.fitting import require_fit, require_same_interface
 from marl_core.runtime.match import Match
 from marl_core.runtime.recording import Recorder, require_empty
 from marl_core.storage import run_folder
-from marl_core.storage.policy_files import PolicyFile, find_policy_file
+from marl_core.storage.policy_files import PolicyFile, find_policy_file, require_policy_file
 
 log = logging.getLogger(__name__)
 
@@ -72,11 +72,9 @@ def evaluate(
     source = policy if isinstance(policy, Path) else registry.name_of(policy)
     file = find_policy_file(registry, source)
     layer: Layer = {"learner": file.learner} if file else {"policy": {"name": source}}
-    origin = file if like is None else find_policy_file(registry, like)
+    origin = file if like is None else require_policy_file(registry, like)
     if origin:
         layer |= {"env": merged(origin.env, origin.eval_env), "wrappers": origin.wrappers}
-    elif like is not None:
-        raise UsageError(f"--like takes a run folder or a trained policy, which '{like}' is not.")
     if env is not None:
         name = registry.name_of(env)
         if not origin or name != origin.env["name"]:

@@ -1,9 +1,8 @@
 """A sweep's `[[claims]]`, and what its runs find of them, which is kept in `claims.json`."""
 
 import json
-import logging
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ from marl_experiments.runs import Run
 from marl_experiments.statistics import Estimate
 from marl_experiments.tables import interval, number
 
-log = logging.getLogger(__name__)
 CLAIMS = "claims.json"
 
 
@@ -68,7 +66,11 @@ def read_claims(tables: object, variants: Collection[str | None]) -> list[Claim]
 
 
 def judge(
-    folder: Path, claims: Sequence[Claim], runs: Sequence[Run], components: Sequence[type | str]
+    folder: Path,
+    claims: Sequence[Claim],
+    runs: Sequence[Run],
+    components: Sequence[type | str],
+    on_measure: Callable[[Run, str], None],
 ) -> list[Finding]:
     """Measure each run once, however often this is called. All the runs have finished."""
     measured, findings = _read(folder).get("measured", {}), []
@@ -77,7 +79,7 @@ def judge(
         result = run.data.result
         key = identity([run.folder.name, result.evaluation, claim.measure.to_table()])
         if key not in measured:
-            log.warning("Measuring %s of %s.", claim.measure.name, run.folder.name)
+            on_measure(run, claim.measure.name)
             module = result.env.split(":")[1:2] if result.env_imports_module else []
             measured[key] = float(claim.measure.build().measure(run.folder, [*components, *module]))
             write_json(folder / CLAIMS, {"measured": measured, "findings": []})
