@@ -10,8 +10,13 @@ from marl_core.testing import ToyEnv
 
 def train(out, learner, precision, **more):
     own = {"hidden": [128, 128], "batch_size": 256, "warmup_steps": 10, "precision": precision}
-    config = {"learner": {"name": learner, **own}, "log_every": 4, "eval": {"episodes": 1}}
-    return marl_core.run(config, env=ToyEnv, steps=16, copies=1, out=out, progress=False, **more)
+    config = {
+        "learner": {"name": learner, **own},
+        "copies": 1,
+        "log_every": 4,
+        "eval": {"episodes": 1},
+    }
+    return marl_core.run(config, env=ToyEnv, steps=16, out=out, progress=False, **more)
 
 
 @pytest.mark.parametrize("learner", ["sac", "td3"])

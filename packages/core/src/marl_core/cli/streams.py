@@ -25,7 +25,7 @@ def _writer(descriptor: int) -> io.TextIOWrapper:
 
 def outlast_reader() -> None:
     """Let a command finish, and write its files, although a reader such as `head` has left."""
-    if sys.stdout and sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.flush()
         sys.stdout = _writer(1)
 
