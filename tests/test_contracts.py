@@ -15,8 +15,7 @@ COMPONENTS = [
     for c in REGISTRY.components
     if c.kind in CHECKS and c.instances and not isinstance(c.target, Path)
 ]
-TITLES = {one.__name__.replace("_", " ") for checks in CHECKS.values() for one in checks}
-FIRST = {"specs hold", "actions are legal", "state restores exactly", "learns"}
+QUICK = {"ppo", "dqn", "td3", "gym:", "battle", "replay", "mlp", "scale"}
 
 
 def test_every_protocol_has_an_installed_component():
@@ -24,14 +23,13 @@ def test_every_protocol_has_an_installed_component():
 
 
 @pytest.mark.parametrize(
-    "checks",
+    "component",
     [
-        pytest.param(FIRST, id="first"),
-        pytest.param(TITLES - FIRST, id="rest", marks=pytest.mark.slow),
+        pytest.param(c, id=c.name, marks=[pytest.mark.slow] * (c.name not in QUICK))
+        for c in COMPONENTS
     ],
 )
-@pytest.mark.parametrize("component", COMPONENTS, ids=lambda component: component.name)
-def test_a_component_keeps_its_contract(component, checks):
-    results = list(findings(component.name, kind=component.kind, only=checks))
+def test_a_component_keeps_its_contract(component):
+    results = list(findings(component.name, kind=component.kind))
     assert results
     assert [f"{result.check}: {result.problem}" for result in results if result.problem] == []

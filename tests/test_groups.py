@@ -94,6 +94,7 @@ def test_sampled_actions_vary_and_repeat(tmp_path):
 
 
 @pytest.mark.parametrize("learner", ["ppo", "mappo"])
+@pytest.mark.slow
 def test_only_a_recurrent_learner_remembers_a_cue(tmp_path, learner):
     env = {"name": TEAMS, "kwargs": {"kind": "memory"}}
     more = {"buffer.discount": 0.95, "eval.episodes": 40}

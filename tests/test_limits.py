@@ -31,6 +31,7 @@ MESHES = {"env.reference_refinements": 1}
         ("afem", "asmr", {"copies": 5_000}),
     ],
 )
+@pytest.mark.slow
 def test_a_run_that_cannot_fit_is_refused(tmp_path, monkeypatch, env, learner, settings):
     monkeypatch.setattr(memory, "_control_group_limits", lambda: [4 * 10**9])
     with pytest.raises(UsageError, match=r"GB of memory, and 4.00 GB are available"):

@@ -109,6 +109,7 @@ def test_ppo_learns_an_unbounded_action(tmp_path, monkeypatch):
         ("maddpg", "prioritised"),
     ],
 )
+@pytest.mark.slow
 def test_an_agent_learns_from_a_reward_that_comes_after_it_has_left(
     tmp_path, team, learner, buffer
 ):

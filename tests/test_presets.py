@@ -8,6 +8,7 @@ import marl_core
 @pytest.mark.parametrize(
     "preset", [listing["name"] for listing in marl_core.list_components("preset")]
 )
+@pytest.mark.slow
 def test_a_preset_starts(tmp_path, preset):
     settings = {"eval.episodes": 1, "copies": 2}
     if preset.startswith("asmr"):  # a full reference solution takes seconds

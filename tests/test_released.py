@@ -111,6 +111,7 @@ def test_the_finished_runs_are_compared(unpacked, archive):
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name[:7])
+@pytest.mark.slow
 def test_a_half_finished_sweep_is_finished(unpacked):
     assert len(marl_experiments.compare("sweep").left_out) == 3
     result = marl_experiments.sweep("sweep.toml", "sweep", reports=False)

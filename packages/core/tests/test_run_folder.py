@@ -3,6 +3,7 @@ import json
 import multiprocessing
 import os
 import resource
+import shutil
 import signal
 
 import pytest
@@ -215,7 +216,7 @@ def test_another_version_is_announced(tmp_path, install, samples, caplog):
 def test_a_missing_plugin_is_named_and_the_folder_left_alone(tmp_path, install, samples):
     train(tmp_path / "run", env="toy")
     before = contents(tmp_path / "run")
-    (tmp_path / "site/sample_plugin-0.dist-info/entry_points.txt").unlink()
+    shutil.rmtree(tmp_path / "site/sample_plugin-0.dist-info")
     with pytest.raises(UsageError, match=r"needs sample_plugin 1\.0"):
         resume(tmp_path / "run", steps=400)
     assert contents(tmp_path / "run") == before

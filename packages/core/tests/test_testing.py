@@ -53,6 +53,7 @@ COUNTER = itertools.count()
         (Lockstep, "learner", {}),
     ],
 )
+@pytest.mark.slow
 def test_a_correct_component_passes(component, kind, settings):
     results = list(findings(component, kind=kind, settings=settings))
     assert [finding.problem for finding in results] == [None] * len(CHECKS[kind])

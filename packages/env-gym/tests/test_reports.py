@@ -136,6 +136,7 @@ def test_a_teams_success_is_the_share_of_its_agents(named, winners, share):
 
 
 @pytest.mark.parametrize("kind", ["state-attribute", "paid-late"])
+@pytest.mark.slow
 def test_every_reward_of_a_small_team_counts(kind):
     assert played("pettingzoo:small_teams", kind)["return"] == 20
     check("pettingzoo:small_teams", settings={"kwargs.kind": kind})
