@@ -32,17 +32,22 @@ def _install_all(session: nox.Session, *extra: str) -> None:
     session.install(".", "./examples/matrix-games", *extra)
 
 
+def _install_with_smax(session: nox.Session, *extra: str) -> None:
+    _install_all(session, *extra, "./packages/env-smax[jax]")
+    session.install("--no-deps", JAXMARL)
+
+
 @nox.session
 def tests(session: nox.Session) -> None:
     """All the tests, against built packages, as users get them."""
-    _install_all(session, "--group", "dev")
+    _install_with_smax(session, "--group", "dev")
     session.run("pytest", "-n", "auto", *session.posargs)
 
 
 @nox.session
 def slow(session: nox.Session) -> None:
     """The tests that `make test` leaves out, but for the exhaustive ones."""
-    _install_all(session, "--group", "dev")
+    _install_with_smax(session, "--group", "dev")
     chosen = "-m", "slow and not exhaustive"
     session.run("pytest", "-q", "-n", "auto", "--dist", "worksteal", *chosen, *session.posargs)
 
@@ -57,8 +62,7 @@ def pairs(session: nox.Session) -> None:
 @nox.session
 def docs(session: nox.Session) -> None:
     """The manual's commands and examples."""
-    _install_all(session, "--group", "dev", "./packages/env-smax[jax]")
-    session.install("--no-deps", JAXMARL)
+    _install_with_smax(session, "--group", "dev")
     session.run("pytest", "-n", "auto", "tests/long/test_manual.py", *session.posargs)
 
 
@@ -104,8 +108,7 @@ def lowest(session: nox.Session) -> None:
 @nox.session
 def bench(session: nox.Session) -> None:
     """Speed beside SBX, JaxMARL and other peers. It needs a quiet machine."""
-    _install_all(session, "mpe2", "./packages/env-smax[jax]")
-    session.install("--no-deps", JAXMARL)
+    _install_with_smax(session, "mpe2")
     shared = ("torch", "gymnasium", "mujoco", "mpe2")
     frozen = str(session.run("python", "-m", "pip", "freeze", silent=True)).splitlines()
     pins = [line for line in frozen if line.partition("==")[0] in shared]

@@ -13,7 +13,7 @@ from marl_core.cli.describe import describe_settings
 from marl_core.contracts.needs import needs_of
 from marl_core.plugins.registry import Registry
 
-_PUBLIC_SUBPACKAGES = {"marl_core": ("toolkit", "testing")}
+_PUBLIC_SUBPACKAGES = {"marl_core": ("toolkit", "testing"), "marl_algo_common": ("kernels",)}
 
 
 class UndocumentedError(Exception):

@@ -56,9 +56,9 @@ def test_a_command_finishes_although_its_reader_has_left(tmp_path, options):
     os.close(reader)
     stops = Path(__file__).parents[1] / "examples/depot.vrp"
     command = [COMMAND, "cvrp", "solve", stops, "--seconds", "0", "--out", "a.sol", *options]
-    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run(command, cwd=tmp_path, stdout=writer, stderr=writer)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.returncode == 0
     assert (tmp_path / "a.sol").read_text().startswith("Route #1")
 
 

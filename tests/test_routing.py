@@ -27,6 +27,7 @@ def test_training_on_mixed_sizes_shortens_tours_and_resumes_exactly(tmp_path):
         "learner": {
             "name": "pomo",
             "width": 32,
+            "heads": 2,
             "layers": 1,
             "distance_weight": 0,
             "decay_share": 0,

@@ -18,11 +18,13 @@ def toy(copies):
     return env, env.reset({copy: copy for copy in range(copies)})
 
 
-@pytest.mark.parametrize("chunk", [30, 1_000, 1_000_000])
-def test_the_gradient_is_plain_reinforces_without_the_erased_picks(monkeypatch, chunk):
+@pytest.mark.parametrize(("chunk", "width"), [(30, 8), (1_000, 32), (1_000_000, 8)])
+def test_the_gradient_is_plain_reinforces_without_the_erased_picks(monkeypatch, chunk, width):
     monkeypatch.setattr(pomo, "_CPU_CHUNK", chunk)
     env, table = toy(16)
-    settings = attrs.evolve(SMALL, max_gradient_norm=0, standardise=False, distance_weight=1)
+    settings = attrs.evolve(
+        SMALL, width=width, max_gradient_norm=0, standardise=False, distance_weight=1
+    )
     learner = Pomo(settings, Context(spec=env.spec, copies=16, steps=1000), None)
     model = learner.policy().model
     encoding = model.encode(torch.from_numpy(table.shared["nodes"]))

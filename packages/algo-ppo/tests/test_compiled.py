@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import marl_core
-from marl_algo_common import tanh_in_place
+from marl_algo_common.kernels import tanh_in_place
 from marl_algo_ppo import Mappo, Ppo
 from marl_algo_ppo.compiled import CompiledPpo
 from marl_core.testing import ToyEnv

@@ -46,3 +46,18 @@ def test_it_works_where_nothing_can_be_written(tmp_path, doubled):
     blocked = tmp_path / "__pycache__"
     blocked.touch()  # a file in a folder's place stops root too
     assert doubled(HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == [b"42", b"0"]
+
+
+@pytest.mark.slow
+def test_a_change_in_an_imported_function_or_constant_is_noticed(tmp_path, doubled):
+    body = MODULE.replace("2 * x", "FACTOR * inner(x)")
+    (tmp_path / "kernel.py").write_text(f"from other import inner\nfrom size import FACTOR\n{body}")
+    for inner, factor, expected in ((1, 2, b"42"), (2, 2, b"84"), (2, 3, b"126")):
+        (tmp_path / "other.py").write_text(
+            MODULE.replace("double", "inner").replace("2", str(inner))
+        )
+        (tmp_path / "size.py").write_text(f"FACTOR = {factor}")
+        for stale in tmp_path.glob("__pycache__/*.pyc"):  # Python's own cache counts whole seconds
+            stale.unlink()
+        assert doubled() == [expected, b"0"]
+    assert doubled() == [b"126", b"1"]

@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -83,3 +84,20 @@ def test_a_mistaken_claim_is_refused_before_training(table, message):
     with pytest.raises(UsageError, match=message):
         sweep(table, "out")
     assert not Path("out").exists()
+
+
+OWN_MEASURE = """
+import marl_core
+class Length:
+    def __init__(self, settings): pass
+    def measure(self, folder, components): return marl_core.read_run(folder).result.step
+"""
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_claim_may_have_the_users_own_measure(by_name):
+    Path("own_measure.py").write_text(OWN_MEASURE)
+    name = "own_measure:Length" if by_name else runpy.run_path("own_measure.py")["Length"]
+    table = study(measure={"name": name}, against=0) | {"steps": 8, "variants": {"quick": {}}}
+    (finding,) = sweep(table | {"sweep": {"seed": [0]}}, "out", reports=False).findings
+    assert finding.values == {"quick": [8]}

@@ -7,6 +7,7 @@ from .buffers.prioritised import PrioritisedReplay
 from .buffers.replay import Replay
 from .buffers.ring import Ring
 from .buffers.rollout import RolloutBuffer
+from .checks.learner_parts import checks_for, finite
 from .device import prepare_torch
 from .encoders.cnn import Cnn
 from .encoders.gnn import Gnn
@@ -26,9 +27,8 @@ from .equations.returns import (
     td_target,
 )
 from .fixed_state_bias import fixed_state_values
-from .kernels.tanh import tanh_in_place
-from .layers.arithmetic import Arithmetic
-from .layers.attention import attend
+from .layers.arithmetic import Arithmetic, as_array
+from .layers.attention import attend, attention_is_compiled
 from .layers.dense import Activation, Linear, mlp
 from .layers.fast_matmul import dense, round_rows
 from .layers.low_precision import Precision
@@ -99,11 +99,15 @@ __all__ = [
     "UpdateSchedule",
     "Valuer",
     "action_size",
+    "as_array",
     "attend",
+    "attention_is_compiled",
     "categorical",
+    "checks_for",
     "chunks",
     "dense",
     "export",
+    "finite",
     "fixed_state_values",
     "gaussian",
     "inverse_cdf",
@@ -126,7 +130,6 @@ __all__ = [
     "squashed_sample",
     "start_alike",
     "sum_by",
-    "tanh_in_place",
     "td_target",
     "usual",
     "with_default",

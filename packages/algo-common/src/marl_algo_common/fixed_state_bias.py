@@ -10,7 +10,7 @@ from attrs.validators import ge, le
 import marl_core
 from marl_algo_common.q_bias import Predicting
 from marl_core import Array, Choice, Context, Env, Policy, UsageError, chosen, setting
-from marl_core.toolkit import Reseedable, closing, read_policy
+from marl_core.toolkit import Reseedable, closing, merged, read_policy
 
 
 class FixedStateBias:
@@ -30,7 +30,7 @@ class FixedStateBias:
     def measure(self, folder: Path, components: Sequence[type | str]) -> float:
         settings, file = self._settings, read_policy(folder)
         policy = marl_core.load_policy(folder, components=components)
-        table = file.env | file.eval_env
+        table = merged(file.env, file.eval_env)
         env = marl_core.make_env(table.pop("name"), settings.states, table, file.wrappers)
         with closing(env):
             if file.shapers or not (isinstance(policy, Predicting) and env.spec.horizon):

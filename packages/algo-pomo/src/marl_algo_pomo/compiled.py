@@ -5,9 +5,22 @@ Sixteen rollouts are decoded at a time, one in each lane of a vector.
 
 import numpy as np
 
-from marl_algo_common.kernels.blocks import LOG2_E, for_each_key, multiply, over_keys, softmax
-from marl_algo_common.kernels.lanes import LANES, copy, exp2, filled, load, maximum, spread, store
-from marl_algo_common.kernels.products import matrix
+from marl_algo_common.kernels import (
+    LANES,
+    LOG2_E,
+    copy,
+    exp2,
+    filled,
+    for_each_key,
+    load,
+    matrix,
+    maximum,
+    multiply,
+    over_keys,
+    softmax,
+    spread,
+    store,
+)
 from marl_algo_pomo.networks import HIDDEN
 from marl_algo_pomo.problems import LENGTH_LEFT, POSITION, ROOM
 from marl_core import Array, jit

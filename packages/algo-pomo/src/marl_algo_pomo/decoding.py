@@ -7,9 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from marl_algo_common import inverse_cdf
-from marl_algo_common.layers.arithmetic import as_array
-from marl_algo_common.layers.attention import has_kernel
+from marl_algo_common import as_array, attention_is_compiled, inverse_cdf
 from marl_algo_pomo.networks import AttentionModel
 from marl_algo_pomo.problems import IS_REGRET, REPEAT, symmetric_views
 from marl_core import Array, Observation
@@ -50,7 +48,7 @@ class Decoder:
     def sample(self, observation: Observation, rng: np.random.Generator) -> Array:
         """[rows]: an action for each row, drawn from the policy."""
         actions, settings = forced_actions(observation), self._model.settings
-        if has_kernel(self.encoding.keys) and not settings.decoder_feed_forward:
+        if attention_is_compiled(self.encoding.keys) and not settings.decoder_feed_forward:
             from marl_algo_pomo.compiled import draw_actions  # numba is slow to import
 
             draw_actions(

@@ -71,7 +71,7 @@ class Pomo(Saved):
         {
             "width": 16,
             "layers": 1,
-            "heads": 2,
+            "heads": 1,
             "feed_forward": 16,
             "distance_weight": 1,
             "learning_rate": 0.01,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS makes the products, and must load before a run limits threads)
 
-from marl_algo_common import tanh_in_place
+from marl_algo_common.kernels import tanh_in_place
 from marl_core import Array, jit
 
 _ILLEGAL = np.float32(-1e9)

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from marl_algo_common import action_size
-from marl_algo_common.checks.learner_parts import checks_for, finite
+from marl_algo_common import action_size, checks_for, finite
 from marl_algo_qsim.candidates import Candidates
 from marl_core import EnvSpec, Transition
 from marl_core.testing import require, unchanged

@@ -33,8 +33,8 @@ class WideProblem:
     The reference is refined by the residual estimator, to half as many elements again.
     """
 
-    def __init__(self, width: float, most_elements: int, seed: int = 0) -> None:
-        self.problem = wide_poisson(np.random.default_rng(seed), width)
+    def __init__(self, width: float, most_elements: int) -> None:
+        self.problem = wide_poisson(np.random.default_rng(0), width)
         first = self.problem.mesh
         self.depth = max(int(np.log2(most_elements / len(first)) / 2), 1)
         size, mesh = int(_REFERENCE_SURPLUS * len(first) * 4**self.depth), first

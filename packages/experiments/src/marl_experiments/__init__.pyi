@@ -3,11 +3,11 @@ from .claims.measures import Measure
 from .commands import HERE, Where, show_end
 from .comparison import Comparison, compare
 from .curves import Curve, curve_of
-from .figures import COLOURS, line_style, styled
+from .figures import COLOURS, styled
 from .latex import latex_table
 from .paper_figure import PANELS, save_figure
 from .reports import write_report
-from .runs import Run, find_runs
+from .runs import Run
 from .slurm_options import Slurm
 from .statistics import Estimate, improvement_estimate, iqm, iqm_estimate
 from .sweeping import SweepResult, sweep
@@ -30,12 +30,10 @@ __all__ = [
     "Where",
     "compare",
     "curve_of",
-    "find_runs",
     "improvement_estimate",
     "iqm",
     "iqm_estimate",
     "latex_table",
-    "line_style",
     "save_figure",
     "show_end",
     "styled",

@@ -17,6 +17,7 @@ from marl_core.toolkit import (
     Json,
     Overrides,
     creating,
+    number,
     parse_overrides,
     print_json,
     require_new,
@@ -172,7 +173,7 @@ def tune(
     """
 
     def show_trial(trial: Trial) -> None:
-        score = "" if trial.score is None else f" at {tables.number(trial.score)}"
+        score = "" if trial.score is None else f" at {number(trial.score)}"
         print(
             f"{trial.name} {trial.status}{score}: {text(trial.reason) or _values(trial)}",
             file=sys.stderr,

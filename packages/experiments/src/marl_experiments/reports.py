@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 
 from marl_core import UsageError
-from marl_core.toolkit import creating, replacing, require_new
+from marl_core.toolkit import creating, number, replacing, require_new
 from marl_experiments import charts, tables
 from marl_experiments.animations import film
 from marl_experiments.baselines import standings
@@ -122,7 +122,7 @@ def _sweep_page(
 def _summary(path: Path) -> list[list[str]]:
     def shown(cell: str) -> str:
         try:
-            return tables.number(float(cell))
+            return number(float(cell))
         except ValueError:
             return cell.replace("_", " ") or "-"
 
@@ -159,7 +159,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "number": tables.number,
+        "number": number,
         "interval": tables.interval,
         "heading": tables.heading,
         "evidence": tables.evidence,

@@ -66,7 +66,8 @@ def sweep(
         own.add(cls)
     table = overridden(grid.read_sweep(source), settings or {})
     points = {p.name: p for p in grid.expand(table, here=slurm is None, own=own, earlier=earlier)}
-    claims = read_claims(table.get("claims", []), {point.variant for point in points.values()})
+    variants = {point.variant for point in points.values()}
+    claims = read_claims(table.get("claims", []), variants, own.trusted)
     classes = packed_classes(own.trusted)
     with launching.owning(out, layout.MANIFEST, "sweep") as claim:
         manifest = _record(out, list(points.values()))

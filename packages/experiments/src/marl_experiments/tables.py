@@ -4,15 +4,11 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from marl_core.toolkit import creating, replacing
+from marl_core.toolkit import creating, number, replacing
 from marl_experiments import caveats
 from marl_experiments.comparison import Comparison, Pair, Table
 from marl_experiments.keys import text
 from marl_experiments.statistics import Estimate
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def setting(value: object) -> str:

@@ -100,6 +100,7 @@ def _use_entropy(part: EntropyWeights, spec: EnvSpec, step: Transition, number: 
 
 
 def finite(result: Tensor, stats: Stats) -> tuple[Array, Stats]:
+    """Fail a check unless a part's result and statistics are finite, and return them as arrays."""
     require(result.isfinite().all(), "Its result holds NaN or infinity.")
     require(all(map(math.isfinite, stats.values())), f"It logs NaN or infinity: {stats}.")
     return result.detach().numpy().copy(), stats
@@ -123,6 +124,8 @@ class _Player:
 
 
 def checks_for(use: Use) -> tuple[Check, ...]:
+    """Return the checks for a kind of part, given a function that uses such a part once."""
+
     def results_are_well_formed(subject: Subject, case: Case) -> None:
         _Player(use, subject, case).play()
 

@@ -14,14 +14,14 @@ from marl_algo_common.kernels.blocks import (
     scatter,
     softmax,
 )
-from marl_algo_common.kernels.lanes import LANES, filled, load, store
-from marl_algo_common.kernels.products import matrix
+from marl_algo_common.kernels.lanes import filled, load, matrix, store
+from marl_algo_common.layers.arithmetic import LANES
 from marl_core import Array, jit
 
 
 @jit()
 def _over_queries(table: Array, start: int, block: Array, rows: Place, count: int) -> None:
-    """Add to that head a block [N, count], times the queries' rows [count, D]."""
+    """Add a block [N, count] times `rows`, [count, D], to the matrix at `start` in `table`."""
     size = table.shape[3]
     for column in range(0, size, LANES):
         own = rows[0], rows[1] + column, rows[2]
@@ -39,14 +39,14 @@ def _through_softmax(slopes: Array, scale: float, weights: Array) -> None:
 
 
 @jit()
-def _gather_hidden(block: Array, hidden: Array, item: int, first: int, count: int) -> None:
-    rows, nodes = hidden.shape[1:]
+def _gather_bias(block: Array, bias: Array, item: int, first: int, count: int) -> None:
+    rows, nodes = bias.shape[1:]
     start = (item * rows + min(first, rows - 1)) * nodes
-    gather(block, (hidden, start, nodes), min(count, rows))
+    gather(block, (bias, start, nodes), min(count, rows))
 
 
 @jit()
-def forward(queries: Array, keys: Array, values: Array, hidden: Array) -> Array:
+def forward(queries: Array, keys: Array, values: Array, bias: Array) -> Array:
     """What each query sees, in the queries' shape."""
     (items, total, heads, size), nodes = queries.shape, keys.shape[2]
     result, scale = np.empty_like(queries), size**-0.5
@@ -54,7 +54,7 @@ def forward(queries: Array, keys: Array, values: Array, hidden: Array) -> Array:
     for item in range(items):
         for first in range(0, total, LANES):
             count = min(total - first, LANES)
-            _gather_hidden(added, hidden, item, first, count)
+            _gather_bias(added, bias, item, first, count)
             for head in range(heads):
                 at = ((item * total + first) * heads + head) * size
                 start = (item * heads + head) * nodes * size
@@ -68,7 +68,7 @@ def forward(queries: Array, keys: Array, values: Array, hidden: Array) -> Array:
 
 @jit()
 def backward(
-    slope: Array, queries: Array, keys: Array, values: Array, hidden: Array
+    slope: Array, queries: Array, keys: Array, values: Array, bias: Array
 ) -> tuple[Array, Array, Array]:
     """The loss's slopes by the queries, keys and values, from that by `forward`'s result."""
     (items, total, heads, size), nodes = queries.shape, keys.shape[2]
@@ -78,7 +78,7 @@ def backward(
     for item in range(items):
         for first in range(0, total, LANES):
             count = min(total - first, LANES)
-            _gather_hidden(added, hidden, item, first, count)
+            _gather_bias(added, bias, item, first, count)
             for head in range(heads):
                 at = ((item * total + first) * heads + head) * size
                 start = (item * heads + head) * nodes * size

@@ -8,11 +8,13 @@ import math
 
 import numpy as np
 
-from marl_algo_common.kernels.lanes import LANES, copy, exp2, filled, load, maximum, spread, store
+from marl_algo_common.kernels.lanes import copy, exp2, filled, load, maximum, spread, store
+from marl_algo_common.layers.arithmetic import LANES
 from marl_core import Array, jit
 
 Place = tuple[Array, int, int]  # a matrix: its array, where it starts, and its rows' distance
 LOG2_E = 1 / math.log(2)
+"""The factor that turns an exponent of e into one of 2."""
 
 
 @jit()
@@ -38,7 +40,11 @@ def scatter(target: Place, block: Array, count: int) -> None:
 def multiply(
     c: Place, a: Place, step: int, b: Place, rows: int, depth: int, adds: bool = False
 ) -> None:
-    """c = a b, or c += a b, where b has 16 columns and a's columns lie `step` apart."""
+    """Set c, [rows, 16], to the product of a and b, [depth, 16], or add the product to it.
+
+    Each matrix is its array, the place where it starts, and the distance between its rows. The
+    columns of a lie `step` apart.
+    """
     (left, first, stride), (right, start, distance), (result, at, width) = a, b, c
     for row in range(0, rows, 4):  # four sums at a time keep the multipliers busy
         r1, r2, r3 = min(row + 1, rows - 1), min(row + 2, rows - 1), min(row + 3, rows - 1)
@@ -60,24 +66,24 @@ def multiply(
 
 @jit()
 def for_each_key(result: Array, table: Array, start: int, block: Array) -> None:
-    """[N, 16]: the head's [N, D] that starts there in the table, times a block [D, 16]."""
+    """Set `result`, [N, 16], to the matrix [N, D] at `start` in `table`, times a block [D, 16]."""
     size = len(block)
     multiply((result, 0, LANES), (table, start, size), 1, (block, 0, LANES), len(result), size)
 
 
 @jit()
 def over_keys(result: Array, table: Array, start: int, block: Array) -> None:
-    """[D, 16]: that head's transpose, times a block [N, 16]."""
+    """Set `result`, [D, 16], to the transpose of that matrix [N, D], times a block [N, 16]."""
     size = len(result)
     multiply((result, 0, LANES), (table, start, 1), size, (block, 0, LANES), size, len(block))
 
 
 @jit()
-def softmax(scores: Array, scale: float, hidden: Array) -> None:
-    """Of `scale` × scores + hidden, down each lane and in place."""
+def softmax(scores: Array, scale: float, bias: Array) -> None:
+    """Replace a block of scores by the softmax of `scale` × scores + bias, down each lane."""
     highest, total = filled(-np.inf), filled(0)
     for place in range(0, scores.size, LANES):
-        score = filled(scale) * load(scores, place) + load(hidden, place)
+        score = filled(scale) * load(scores, place) + load(bias, place)
         store(scores, place, score)
         highest = maximum(score, highest)
     for place in range(0, scores.size, LANES):

@@ -1,7 +1,7 @@
 """A vector of sixteen float32, as a type for compiled code.
 
 Numba vectorises only long loops. With this type short ones are vectorised too, and sums stay in
-registers. Arrays are float32 and C-contiguous, places count elements, and no bound is checked.
+registers.
 """
 
 import math
@@ -11,13 +11,16 @@ from typing import Any
 
 import numba.core.cgutils
 import numba.extending
+import numpy as np
 from llvmlite import ir
 from numba import types
+
+from marl_algo_common.layers.arithmetic import LANES
+from marl_core import Array, jit
 
 cgutils: Any = numba.core.cgutils
 extending: Any = numba.extending
 
-LANES = 16
 FLOATS, WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _NEGLIGIBLE = -36.0  # a lower power of two counts as zero, so that no product is subnormal
 
@@ -44,7 +47,7 @@ def broadcast(builder: Any, value: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Of the element that the first two arguments name."""
+    """The address of the element that the first two arguments, an array and a place, name."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
 
@@ -113,13 +116,20 @@ def _exp2(_: Any, x: Any) -> Any:
     return _VECTOR(_VECTOR), _emitting(emit)
 
 
-filled = extending.intrinsic(_filled)  # (number): it, in every lane
-spread = extending.intrinsic(_spread)  # (array, place): that element, in every lane
-load = extending.intrinsic(_load)  # (array, place): the elements from there on
-store = extending.intrinsic(_store)  # (array, place, vector)
-copy = extending.intrinsic(_copy)  # (array, place, from array, from place): one element
-maximum = extending.intrinsic(_maximum)  # (vector, vector)
-exp2 = extending.intrinsic(_exp2)  # (vector): 2ˣ, for x up to 127
+filled = extending.intrinsic(_filled)
+"""`filled(number)` gives a vector with that number in every lane."""
+spread = extending.intrinsic(_spread)
+"""`spread(array, place)` gives a vector with that element in every lane."""
+load = extending.intrinsic(_load)
+"""`load(array, place)` gives a vector of the elements from that place on."""
+store = extending.intrinsic(_store)
+"""`store(array, place, vector)` writes a vector to the elements from that place on."""
+copy = extending.intrinsic(_copy)
+"""`copy(array, place, source, source_place)` copies one element from the source."""
+maximum = extending.intrinsic(_maximum)
+"""`maximum(x, y)` gives the larger of two vectors in each lane."""
+exp2 = extending.intrinsic(_exp2)
+"""`exp2(x)` gives 2ˣ in each lane, for x up to 127."""
 
 
 def _define(symbol: Any, instruction: str) -> None:
@@ -138,3 +148,11 @@ _define(operator.iadd, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
+
+
+@jit()
+def matrix(rows: int, columns: int) -> Array:
+    """Return an uninitialised float32 matrix that starts on a cache line."""
+    memory = np.empty(rows * columns + LANES, np.float32)
+    start = -np.intp(memory.ctypes.data) % 64 // 4
+    return memory[start : start + rows * columns].reshape(rows, columns)

@@ -8,13 +8,17 @@ from functools import partial
 from itertools import product as each
 from typing import Any
 
+import numba.core.cgutils
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from marl_algo_common.kernels.lanes import FLOATS, LANES, WORDS, broadcast, call_llvm, cgutils
+from marl_algo_common.kernels.lanes import FLOATS, WORDS, broadcast, call_llvm, matrix
+from marl_algo_common.layers.arithmetic import LANES
 from marl_core import Array, jit
+
+cgutils: Any = numba.core.cgutils
 
 
 def _tile(height: int, vectors: int, paired: bool) -> Any:
@@ -77,14 +81,6 @@ def _tile(height: int, vectors: int, paired: bool) -> Any:
 
 _WIDE_TILE, _PAIRED_TILE = _tile(6, 4, False), _tile(6, 4, True)
 _NARROW_TILE, _NARROWEST_TILE = _tile(8, 2, False), _tile(8, 1, False)
-
-
-@jit()
-def matrix(rows: int, columns: int) -> Array:
-    """Uninitialised, and starting on a cache line."""
-    memory = np.empty(rows * columns + LANES, np.float32)
-    start = -np.intp(memory.ctypes.data) % 64 // 4
-    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 @jit()

@@ -4,13 +4,14 @@ import numpy as np
 
 from marl_core import Array, jit
 
+_TERMS = 16
 _TANH_LIMIT = np.float32(9)  # from here on, float32 can't tell tanh from one
 
 
-def _tanh_polynomials(depth: int = 16) -> tuple[Array, Array]:
+def _tanh_polynomials() -> tuple[Array, Array]:
     """P and Q of tanh x ≈ x P(x²) / Q(x²), from Lambert's continued fraction."""
-    top, bottom = np.poly1d([1.0]), np.poly1d([2 * depth - 1.0])
-    for term in range(2 * depth - 3, 0, -2):
+    top, bottom = np.poly1d([1.0]), np.poly1d([2 * _TERMS - 1.0])
+    for term in range(2 * _TERMS - 3, 0, -2):
         top, bottom = bottom, term * bottom + np.poly1d([1, 0]) * top
     return np.float32(top.coeffs / bottom(0)), np.float32(bottom.coeffs / bottom(0))  # type: ignore[return-value]
 

@@ -12,6 +12,8 @@ from torch import Tensor
 from marl_algo_common.layers.fast_matmul import HAS_AVX512
 from marl_core import Array
 
+LANES = 16
+"""The number of floats in one of the compiled kernels' vectors."""
 _HAS_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
@@ -37,7 +39,10 @@ current_arithmetic = _current.get
 
 
 def goes_to_kernels(x: Tensor, *, with_avx2: bool = False) -> bool:
-    """With more threads than one torch is faster, and for most layers without AVX-512 too."""
+    """Whether a layer should use its kernel, which beats torch only on one thread.
+
+    Most kernels also need AVX-512 for that. Attention's is faster even `with_avx2`.
+    """
     return (
         current_arithmetic().compiled
         and (HAS_AVX512 or (with_avx2 and _HAS_AVX2))
@@ -52,4 +57,5 @@ def kernels_for(layer: str) -> Any:
 
 
 def as_array(tensor: Tensor) -> Array:
+    """Return a CPU tensor's values as a contiguous array, sharing their memory if possible."""
     return (tensor.data if tensor.requires_grad else tensor).contiguous().numpy()

@@ -5,29 +5,31 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from marl_algo_common.layers.arithmetic import as_array, goes_to_kernels, kernels_for
-
-_LANES = 16
+from marl_algo_common.layers.arithmetic import LANES, as_array, goes_to_kernels, kernels_for
 
 
-def has_kernel(keys: Tensor) -> bool:
-    """Whether attention to these is compiled for the moment."""
-    return keys.shape[3] % _LANES == 0 and goes_to_kernels(keys, with_avx2=True)
+def attention_is_compiled(keys: Tensor) -> bool:
+    """Say whether `attend` would now use its compiled kernel for these keys, [B, H, N, W / H]."""
+    return keys.shape[3] % LANES == 0 and goes_to_kernels(keys, with_avx2=True)
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, hidden: Tensor) -> Tensor:
+def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
     """Scaled dot-product attention, from [B, H, count, W / H] inputs to [B, queries, W].
 
-    `hidden`, [B, queries or 1, N], is added to the scores and has no gradient. With small heads,
+    `bias`, [B, queries or 1, N], is added to the scores and has no gradient. With small heads,
     torch's fused attention takes half as long again on a CPU as either path here.
     """
     items, heads, count, width = queries.shape
-    fits = keys.shape == values.shape == (items, heads, hidden.shape[2], width)
-    fits = fits and hidden.shape[:2] in ((items, 1), (items, count))
-    if fits and has_kernel(keys):
-        seen: Tensor = _Compiled.apply(queries.transpose(1, 2), keys, values, hidden)  # type: ignore[no-untyped-call]
+    fits = keys.shape == values.shape == (items, heads, bias.shape[2], width)
+    fits = fits and bias.shape[:2] in ((items, 1), (items, count))
+    if (
+        fits
+        and {x.dtype for x in (queries, values, bias)} == {keys.dtype}
+        and attention_is_compiled(keys)
+    ):
+        seen: Tensor = _Compiled.apply(queries.transpose(1, 2), keys, values, bias)  # type: ignore[no-untyped-call]
         return seen.flatten(2)
-    scores: Tensor = ((queries * width**-0.5) @ keys.mT).add_(hidden[:, None])
+    scores: Tensor = ((queries * width**-0.5) @ keys.mT).add_(bias[:, None])
     return (scores.softmax(dim=3) @ values).transpose(1, 2).flatten(2)
 
 

@@ -47,10 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     as_json = any(word.lower() in ("--json", "--json=true") for word in words)
     owns_output = as_json and arguments is None
+    if arguments is None:
+        streams.outlast_readers()
     if owns_output:
         streams.reserve_stdout()
-    elif arguments is None:
-        streams.outlast_reader()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow encoding may lack γ, or a user's name
         sys.stdout.reconfigure(errors="backslashreplace")
     notices = _Notices()

@@ -12,6 +12,7 @@ import marl_core
 from marl_core.cli import output
 from marl_core.cli.options import Imports, Json, Overrides, print_json
 from marl_core.config.merge import parse_overrides, parse_value
+from marl_core.runtime.launch import is_first_rank
 from marl_core.runtime.terminal import stdout
 
 # Numbers arrive as text and are checked with the other settings: cyclopts would round 2.7.
@@ -239,8 +240,7 @@ def new(
 
 
 def _train(call: Callable[[], "marl_core.RunResult"], json: bool) -> int:
-    # They import NumPy, which `list` needn't wait for.
-    from marl_core.runtime.launch import is_first_rank
+    # It imports NumPy, which `list` needn't wait for.
     from marl_core.storage.run_folder import summary_of
 
     try:

@@ -5,12 +5,14 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from typing import Any, TextIO
 
 from marl_core.cli import options
 
 
-class _Unbroken(io.FileIO):
+class _Pipe(io.FileIO):
+    """It drops what its reader is no longer there for."""
+
     def write(self, data: Any, /) -> int:
         try:
             return super().write(data)
@@ -18,16 +20,18 @@ class _Unbroken(io.FileIO):
             return len(data)
 
 
-def _writer(descriptor: int) -> io.TextIOWrapper:
-    file = io.BufferedWriter(_Unbroken(descriptor, "w", closefd=False))
-    return io.TextIOWrapper(file, sys.stdout.encoding, line_buffering=True)
+def _writer(descriptor: int, like: TextIO) -> TextIO:
+    like.flush()
+    pipe = io.BufferedWriter(_Pipe(descriptor, "w", closefd=False))
+    return io.TextIOWrapper(pipe, like.encoding, like.errors, line_buffering=True)
 
 
-def outlast_reader() -> None:
+def outlast_readers() -> None:
     """Let a command finish, and write its files, although a reader such as `head` has left."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.flush()
-        sys.stdout = _writer(1)
+    if sys.stdout and not sys.stdout.isatty():
+        sys.stdout = _writer(1, sys.stdout)
+    if sys.stderr and not sys.stderr.isatty():
+        sys.stderr = _writer(2, sys.stderr)
 
 
 def reserve_stdout() -> None:
@@ -35,8 +39,7 @@ def reserve_stdout() -> None:
 
     It is never undone, because C's buffers are flushed only as the process ends.
     """
-    sys.stdout.flush()
-    sys.stdout = _writer(os.dup(1))
+    sys.stdout = _writer(os.dup(1), sys.stdout)
     os.dup2(2, 1)
 
 

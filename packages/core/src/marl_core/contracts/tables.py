@@ -235,18 +235,3 @@ def take_agents(table: Observation, agents: Sequence[int]) -> tuple[Observation,
         shared=table.shared,
     )
     return part, rows
-
-
-def take_agents_step(step: Transition, agents: Sequence[int]) -> tuple[Transition, Array]:
-    """Return the transition of only these agents of a fixed team, and its rows' old numbers."""
-    before, rows = take_agents(step.observation, agents)
-    own = evolve(
-        step,
-        observation=before,
-        action=step.action[rows],
-        reward=step.reward[rows],
-        next_observation=take_agents(step.next_observation, agents)[0],
-        parent=np.arange(len(rows)),
-        extras={name: data[rows] for name, data in step.extras.items()},
-    )
-    return own, rows

@@ -1,9 +1,9 @@
 """A component as a user chose it, also as the setting of another."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 from attrs import evolve, field, frozen
@@ -16,6 +16,8 @@ from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import NoSettings, settings_class, structure, unstructure
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 AUTO = "auto"
 """The name of a choice that waits for the environment's spec."""
@@ -157,3 +159,10 @@ def renamed(registry: Registry, kind: str, table: object, name: str) -> Layer:
     if dropped := [key for key in table if key != "name" and key not in accepted]:
         log.warning("The %s '%s' has no use for %s.", kind, name, ", ".join(dropped))
     return {"name": name, **{key: value for key, value in table.items() if key in accepted}}
+
+
+def structure_own(cls: type[T], values: object, section: str, components: Iterable[Any] = ()) -> T:
+    """Build a settings class from a table that the user wrote, which may name their own classes."""
+    registry = Registry(components)
+    registry.trust(values)
+    return structure(cls, registry.with_names(values), section, registry)

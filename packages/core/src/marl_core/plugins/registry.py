@@ -33,7 +33,7 @@ _HOOKS = {name for name in vars(Hooks) if name.startswith("marl_")}
 
 
 def _stamped(folder: str) -> tuple[Path, int]:
-    """Installing or removing a package changes its folder's time."""
+    """A folder of `sys.path` with its time, which changes if a package is installed or removed."""
     try:
         return Path(folder).absolute(), Path(folder).stat().st_mtime_ns
     except OSError:
@@ -41,8 +41,8 @@ def _stamped(folder: str) -> tuple[Path, int]:
 
 
 @lru_cache(maxsize=1)
-def _entry_points(search_path: object) -> list[metadata.EntryPoint]:
-    """Finding them reads a file of every installed package."""
+def _entry_points(stamps: object) -> list[metadata.EntryPoint]:
+    """The search reads a file of every package, so it is repeated only once `stamps` change."""
     return sorted(metadata.entry_points(group=PROJECT), key=lambda entry: entry.value)
 
 

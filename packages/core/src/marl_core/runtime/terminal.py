@@ -7,7 +7,7 @@ from rich.console import Console
 
 class _Unbroken(Console):
     def on_broken_pipe(self) -> None:
-        """A run goes on although its reader, such as `head`, has left."""
+        """A run from Python goes on although its reader, such as `head`, has left."""
         self.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
@@ -17,5 +17,5 @@ stderr = _Unbroken(markup=False, emoji=False, highlight=False, soft_wrap=True, s
 
 
 def number(value: float) -> str:
-    """Four significant digits, without an exponent for large scores."""
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    """Format a score with four significant digits, or as a whole number if it is large."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -16,12 +16,12 @@ from marl_core.contracts.tables import (
     ranges,
     select_copy,
     stack_copies,
-    take_agents_step,
     take_copies,
     task_actions,
 )
 from marl_core.contracts.torch_generator import TorchGenerator
 from marl_core.contracts.views import simplified
+from marl_core.plugins.choice import structure_own
 from marl_core.plugins.fingerprints import source_digest
 from marl_core.plugins.local_imports import import_own
 from marl_core.plugins.registry import list_charts
@@ -30,6 +30,7 @@ from marl_core.plugins.user_classes import UserClasses, with_class_names
 from marl_core.runtime.building import closing
 from marl_core.runtime.metrics import Means, metric_names
 from marl_core.runtime.run import Plan, plan
+from marl_core.runtime.terminal import number
 from marl_core.storage.archive import FORMAT as RUN_FORMAT
 from marl_core.storage.files import creating, read_toml, replacing, require_new, writing
 from marl_core.storage.locks import Claim, claimed
@@ -68,6 +69,7 @@ __all__ = [
     "missing_extra",
     "names_env",
     "nested_action",
+    "number",
     "overridden",
     "parse_overrides",
     "plan",
@@ -84,8 +86,8 @@ __all__ = [
     "split_observation",
     "stack_copies",
     "structure",
+    "structure_own",
     "suggestion",
-    "take_agents_step",
     "take_copies",
     "task_actions",
     "upgraded_config",

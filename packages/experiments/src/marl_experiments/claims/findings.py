@@ -10,13 +10,13 @@ import attrs
 from attrs.validators import ge
 
 from marl_core import Choice, UsageError, chosen, setting
-from marl_core.toolkit import structure, suggestion
+from marl_core.toolkit import number, structure_own, suggestion
 from marl_experiments.claims.verdicts import Verdict, difference, verdict
 from marl_experiments.keys import identity
 from marl_experiments.layout import write_json
 from marl_experiments.runs import Run
 from marl_experiments.statistics import Estimate
-from marl_experiments.tables import interval, number
+from marl_experiments.tables import interval
 
 CLAIMS = "claims.json"
 
@@ -53,10 +53,12 @@ class Finding:
         return f"{' against '.join(means)}, a gain of {number(self.gain.value)}{span}"
 
 
-def read_claims(tables: object, variants: Collection[str | None]) -> list[Claim]:
+def read_claims(
+    tables: object, variants: Collection[str | None], components: Sequence[type | str]
+) -> list[Claim]:
     if not isinstance(tables, list):
         raise UsageError("Write each claim as a [[claims]] table.")
-    claims: list[Claim] = [structure(Claim, table, "claims") for table in tables]
+    claims: list[Claim] = [structure_own(Claim, table, "claims", components) for table in tables]
     for claim in claims:
         for name in (claim.method, *[claim.against] * (type(claim.against) not in (int, float))):
             if name not in variants:
