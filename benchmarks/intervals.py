@@ -7,7 +7,7 @@ import numpy as np
 from marl_core import Array
 from marl_experiments import improvement_estimate, iqm, iqm_estimate
 
-TRIALS, SEEDS = 10_000, (3, 5, 10)
+TRIALS, SEEDS = 10_000, (3, 4, 5, 10)
 rng = np.random.default_rng(0)
 DRAWS: dict[str, Callable[[int], Array]] = {
     "normal": lambda n: rng.normal(size=n),

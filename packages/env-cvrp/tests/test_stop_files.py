@@ -54,6 +54,12 @@ def test_routes_are_written_by_name_and_names_stay_text(save, tmp_path):
     ]
 
 
+def test_routes_are_written_with_the_marks_that_the_stops_had(save, tmp_path):
+    stops = save(european("name,x,y,demand\ndepot,0,0,0\nSt Mary,0,1.25,0.5"), "stops.csv")
+    solve_files([stops], capacity=1, seconds=0, out=tmp_path / "routes.csv")
+    assert (tmp_path / "routes.csv").read_text().splitlines()[1] == "1;1;St Mary;0,5;0,5;2,5"
+
+
 def test_a_bare_matrix_is_in_the_stops_order_and_needs_no_places(save):
     stops = save("name,demand\na,1\ndepot,0", "stops.csv")
     assert read_stops(stops, 1, save("0,2\n3,0", "m.csv")).weights.tolist() == [[0, 3], [2, 0]]

@@ -26,6 +26,11 @@ def test_three_runs_give_students_interval_and_one_gives_none():
     assert iqm_estimate(strata([4])).low is None
 
 
+def test_four_runs_give_students_interval_widened_for_a_median():
+    estimate = iqm_estimate(strata([0, 0, 0, 1]))  # their standard deviation is a half
+    assert estimate.high == pytest.approx(3.182 * 0.5 / 2 * 1.193**0.5, abs=1e-3)
+
+
 def test_more_runs_give_the_interval_of_a_trimmed_mean():
     # Winsorised, they are 2, 2, 3, 7, 7, whose squares about 4.2 add up to 26.8; h is 3.
     estimate = iqm_estimate(strata([1, 2, 3, 7, 100]))

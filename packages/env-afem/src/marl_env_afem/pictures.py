@@ -122,6 +122,8 @@ def _panels(view: View, *, surface: bool) -> tuple[Figure, list[Any]]:
         widths = [4.2 if surface else 4.2 * aspect, 4.2 * min(aspect, 2), 4.2]
         figure = Figure(figsize=(sum(widths) + 3, 4.8), layout="constrained")
         named = figure.subplot_mosaic("abc", width_ratios=widths)
+    for axes in named.values():
+        axes.locator_params(axis="x", nbins=3)  # long labels would overlap
     return figure, [named[key] for key in "abc"]
 
 

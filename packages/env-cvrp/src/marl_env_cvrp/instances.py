@@ -34,6 +34,7 @@ class Instance:
     vehicles: int | None = None  # None for as many as are needed
     stop_names: tuple[str, ...] | None = None  # [nodes]
     load_unit: float = 1.0  # what a demand of 1 stands for, in the user's units
+    sheet_marks: tuple[str, str] = (",", ".")  # the separator and decimal mark of the user's sheet
     route_limit: float = np.inf  # on a route's length plus its service times
     service: Array = field(default=Factory(lambda self: np.zeros(len(self.demands)), True))
 

@@ -107,10 +107,10 @@ def read_sheet(path: Path) -> Sheet:
     )
 
 
-def write_sheet(path: Path, rows: Iterable[Sequence[object]]) -> None:
+def write_sheet(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark
-        csv.writer(file).writerows(
+        csv.writer(file, delimiter=separator).writerows(
             [f"'{c}" if isinstance(c, str) and c.startswith(tuple("=+-@")) else c for c in row]
             for row in rows
         )

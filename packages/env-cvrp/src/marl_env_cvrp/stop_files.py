@@ -57,6 +57,7 @@ def read_stops(path: Path, capacity: float | None, matrix: Path | None = None) -
         demands=demands,
         capacity=whole_capacity,
         load_unit=unit,
+        sheet_marks=(";", mark) if mark == "," or sheet.separator == ";" else (",", "."),
         coordinates=coordinates,
         angles=None if matrix else angles,
         radius=0.0 if matrix or angles is None else EARTH_RADIUS,
@@ -201,11 +202,13 @@ def write_routes(path: Path, instance: Instance, routes: Routes) -> None:
     rows: list[list[object]] = [
         ["route", "position", "name", "demand", "route_load", "route_distance"]
     ]
+    separator, mark = instance.sheet_marks
     for number, route in enumerate(routes, 1):
         distance = instance.legs(np.array([0, *route]), np.array([*route, 0])).sum()
         totals = f"{load_of(instance, route):.13g}", f"{distance:.10g}"
         for position, (node, name) in enumerate(
             zip(route, stop_names(instance, route), strict=True), 1
         ):
-            rows.append([number, position, name, f"{load_of(instance, [node]):.13g}", *totals])
-    write_sheet(path, rows)
+            figures = f"{load_of(instance, [node]):.13g}", *totals
+            rows.append([number, position, name, *(x.replace(".", mark) for x in figures)])
+    write_sheet(path, rows, separator)

@@ -41,6 +41,11 @@ class ObservationReader:
             if _is_text(own) and not (flatten and _is_flattenable(own))
         ]
         self._kept = [leaf for name, leaf in kept.items() if name not in self.text]
+        self._choices = [
+            (name, path, own.start, own.n if isinstance(own, spaces.Discrete) else own.nvec)
+            for name, (path, own) in kept.items()
+            if isinstance(own, spaces.Discrete | spaces.MultiDiscrete)
+        ]
         self._is_whole = len(self._kept) == len(found)
         if not (self._kept and all(_is_flattenable(own) for _, own in self._kept)):
             raise UsageError(
@@ -69,6 +74,13 @@ class ObservationReader:
                 return _NO_FEATURES, {_LONE: observation.astype(self.parts[_LONE].dtype, order="C")}
             if not self._has_images and observation.dtype == np.float32:
                 return observation.flatten(), {}
+        for name, path, start, count in self._choices:  # gymnasium would set another one-hot
+            value = np.ravel(at_path(observation, path))
+            if ((index := value - np.ravel(start)) < 0).any() or (index >= np.ravel(count)).any():
+                raise UsageError(
+                    f"The task's '{name}' holds {value}, which is outside its space: that has "
+                    f"{count} choices from {start} on. Mend the task or its observation_space."
+                )
         if self._has_images:
             return split_observation(self.parts, observation)
         with np.errstate(over="ignore"):  # the infinity is reported by the loop, with its origin

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import gymnasium
 import numpy as np
 
-from marl_core import Array, EnvSpec
+from marl_core import Array, EnvSpec, UsageError
 from marl_env_gym.actions import action_map, flat_action_space, task_form
 from marl_env_gym.config import TaskSettings
 from marl_env_gym.observations import ObservationReader, feature_space
@@ -79,7 +79,13 @@ class SinglePlayer:
         return self._view(observation, 0.0, False, False, info)
 
     def step(self, actions: Array) -> View:
-        return self._view(*self.task.step(self._to_task(actions[0])))
+        result: Any = self.task.step(self._to_task(actions[0]))
+        if len(result) != 5:
+            raise UsageError(
+                f"The task's `step` returns {len(result)} values. Gymnasium's returns five: the "
+                "observation, the reward, terminated, truncated and info."
+            )
+        return self._view(*result)
 
     def _view(
         self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any

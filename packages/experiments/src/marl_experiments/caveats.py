@@ -13,6 +13,11 @@ def cut_off(run: Run) -> int:
     return int(run.data.metrics[-1].get("eval/cut_off", 0))
 
 
+def _has_unasked_groups(run: Run) -> bool:
+    asked = any(key.startswith(("env.grouping", "env.groups")) for key in run.settings)
+    return not asked and any(name.startswith("return/") for name in run.data.result.evaluation)
+
+
 def of_runs(runs: Sequence[Run]) -> Iterator[str]:
     if some := [run for run in runs if cut_off(run)]:
         yield (
@@ -23,6 +28,11 @@ def of_runs(runs: Sequence[Run]) -> Iterator[str]:
         yield f"No update was made, and so nothing was learned, in {_names(some)}."
     if some := [run for run in runs if not run.data.result.exact]:
         yield f"Episodes were restarted on resuming, so these are not exact: {_names(some)}."
+    if some := [run for run in runs if _has_unasked_groups(run)]:
+        yield (
+            f"The agents formed groups, each learning from its own rewards, in {_names(some)}. "
+            "To train them as one team, set env.grouping=one."
+        )
     if len({run.settings.get("eval.seed") for run in runs}) > 1:
         yield "The runs differ in eval.seed, so they were scored on different episodes."
     reading_files = {run.data.result.env for run in runs if any(run.data.result.file_digests)}

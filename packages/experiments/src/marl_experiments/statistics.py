@@ -16,6 +16,7 @@ from marl_core import Array
 
 LEVEL = 0.05
 _LARGEST_EXACT = 60
+_MEDIAN_OF_FOUR = 1.193  # its variance over that of the mean, for normal scores
 _CHANCES = 10_001  # tried for an interval's ends
 
 Strata = Sequence[Array]
@@ -45,19 +46,25 @@ def iqm_interval(sample: Strata) -> Array:
     It is Tukey and McLaughlin's t interval for a trimmed mean: of h runs kept, the winsorised sum
     of squares over h (h − 1) is the variance, with h − 1 degrees of freedom. For three runs, that
     is Student's interval. Squares are taken within strata, which combine by Satterthwaite's rule.
+
+    Four runs would leave one degree of freedom, and an interval too wide to use. They get Student's
+    interval instead, widened for the greater variance of a median.
     """
     pooled = np.sort(np.concatenate(sample, axis=-1))
     count = pooled.shape[-1]
     trimmed, kept = count // 4, count - 2 * (count // 4)
     least, most = pooled[..., trimmed, None], pooled[..., -1 - trimmed, None]
     tied = least == most  # winsorising would hide every run that differs, so none is clipped
+    widening = 1.0
+    if count == 4:
+        tied, kept, widening = np.ones_like(tied), count, _MEDIAN_OF_FOUR
     least, most = np.where(tied, -np.inf, least), np.where(tied, np.inf, most)
     parts = [s.shape[-1] * s.clip(least, most).var(axis=-1, ddof=1) for s in sample]
     total = np.sum(parts, axis=0)
     shares = [part / np.where(total > 0, total, 1) for part in parts]
     spread = sum(share**2 / (s.shape[-1] - 1) for share, s in zip(shares, sample, strict=True))
     freedom = np.maximum((kept - 1) / (count - 1) / np.where(total > 0, spread, 1), 1)
-    error = np.sqrt(total * (count - 1) / count / (kept * (kept - 1)))
+    error = np.sqrt(widening * total * (count - 1) / count / (kept * (kept - 1)))
     reach = special.stdtrit(freedom, 1 - LEVEL / 2) * error
     return np.stack([iqm(pooled) - reach, iqm(pooled) + reach])
 

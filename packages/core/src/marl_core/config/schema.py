@@ -121,6 +121,9 @@ class RunConfig(LoopConfig):
     def _resolve(cls, registry: Registry, layer: Layer) -> "RunConfig":
         for key in layer:
             if key not in (known := attrs.fields_dict(cls)):
+                if key in ("sweep", "variants", "tune"):
+                    command = key.replace("variants", "sweep")
+                    raise UsageError(f"A file with a [{key}] table is for `marl-core {command}`.")
                 names = settings_called(key, cls)
                 raise UnknownSettingError(
                     "", key, our_names(names) if names else suggestion(key, known)

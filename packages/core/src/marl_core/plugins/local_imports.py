@@ -52,7 +52,9 @@ def import_own(module: str) -> ModuleType:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.name == "<module>"]
         remedy = "Install it, or run from the folder that holds it."
-        if own or isinstance(error, SyntaxError):
+        if module.endswith(".py"):
+            remedy = "Name the module without its ending .py."
+        elif own or isinstance(error, SyntaxError):
             remedy = f"See line {own[0].lineno} of {own[0].filename}." if own else "Mend that line."
         raise UsageError(
             f"The module '{module}' could not be imported ({brief(error)}). {remedy}"

@@ -229,6 +229,7 @@ class Registry:
                 for c in candidates
                 if c.is_family
             )
+            hint += f" A class of your own in {name}.py is written '{name}:ClassName'."
         if self._left_out:
             hint += f" It may belong to a plugin that was left out: {', '.join(self._left_out)}."
         return UsageError(f"No {kind} named '{name}' is installed. {hint}")

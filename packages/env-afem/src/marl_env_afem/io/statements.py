@@ -121,6 +121,11 @@ def read_statement(path: Path | None) -> Statement:
     if path and not values:
         raise UsageError(f'{path} states no problem. Start it with a line such as pde = "poisson".')
     kind = structure(Statement, {"pde": values.get("pde", "poisson")}, "").pde
+    if kind == "heat" and "duration" not in values:
+        raise UsageError(
+            'pde = "heat" changes with time, and needs a `duration`. For steady conduction, '
+            'write pde = "laplace", or pde = "poisson" if there are heat sources.'
+        )
     return structure(_STATEMENTS[kind], values, "")
 
 
