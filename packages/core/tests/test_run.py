@@ -285,3 +285,8 @@ def test_an_action_space_with_a_start_is_refused(tmp_path):
 
     with pytest.raises(UsageError, match="an index from 0"):
         marl_core.make_env(Shifted)
+
+
+def test_a_sweeps_file_is_sent_to_its_own_command():
+    with pytest.raises(UsageError, match="is for `marl-core sweep`"):
+        marl_core.run({"sweep": {"seed": [0, 1]}})

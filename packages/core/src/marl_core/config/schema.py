@@ -10,7 +10,7 @@ from attrs.validators import ge, le
 
 from marl_core.config.hints import redirected
 from marl_core.config.merge import merged
-from marl_core.contracts.errors import suggestion
+from marl_core.contracts.errors import UsageError, suggestion
 from marl_core.contracts.plain_data import Layer
 from marl_core.plugins.choice import Choice, renamed, resolve_list
 from marl_core.plugins.registry import Registry
