@@ -190,4 +190,4 @@ def test_a_shipped_study_is_valid_and_has_seeds_enough_for_a_verdict(name):
     table = read_sweep(name)
     assert len(table["sweep"]["seed"]) >= 4
     points = expand(table | {"sweep": {"seed": [0]}})
-    assert read_claims(table["claims"], {point.variant for point in points})
+    assert read_claims(table["claims"], {point.variant for point in points}, ())
