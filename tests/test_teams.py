@@ -3,9 +3,10 @@
 import pytest
 
 import marl_core
+from marl_algo_common.fixed_state_bias import FixedStateBias
 from marl_core import UsageError
 from marl_core.testing import ToyEnv, check
-from marl_core.toolkit import overridden, plan
+from marl_core.toolkit import overridden, plan, structure
 
 
 def last_line(folder):
@@ -91,3 +92,13 @@ def test_ace_finds_the_wireless_action_that_does_nothing(tmp_path):
     *others, followers_ratio = (line[f"causal/weight_{index}"] for index in range(6))
     assert line["causal/effect_5"] == 0
     assert followers_ratio < min(others)
+
+
+def test_q_bias_takes_its_states_from_a_script_that_sees_inside_a_wrapped_battle(tmp_path):
+    settings = {"steps": 8, "eval.episodes": 1}
+    marl_core.run("qmix-laptop", settings=settings, out=tmp_path, progress=False)
+    biases = [
+        FixedStateBias(structure(FixedStateBias.Settings, own, "")).measure(tmp_path, ())
+        for own in ({"states": 8, "visitor": name} for name in ("focus-fire", "random"))
+    ]
+    assert biases[0] != biases[1]

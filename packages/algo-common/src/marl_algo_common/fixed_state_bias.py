@@ -9,7 +9,7 @@ from attrs.validators import ge, le
 
 import marl_core
 from marl_algo_common.q_bias import Predicting
-from marl_core import Array, Choice, Context, Env, Policy, UsageError, chosen, setting
+from marl_core import Array, Choice, Context, Env, Policy, UsageError, Wrapper, chosen, setting
 from marl_core.toolkit import Reseedable, closing, merged, read_policy
 
 
@@ -35,11 +35,17 @@ class FixedStateBias:
         with closing(env):
             if file.shapers or not (isinstance(policy, Predicting) and env.spec.horizon):
                 raise UsageError("q-bias needs a Q-learner's run, with a horizon and no shapers.")
-            visitor = settings.visitor.build(Context(spec=env.spec, copies=settings.states))
+            looks = getattr(settings.visitor.cls, "privileged", False)
+            context = Context(spec=env.spec, copies=settings.states)
+            visitor = settings.visitor.build(context, *[_unwrapped(env)] * looks)
             predicted, returns = fixed_state_values(
                 policy, env, visitor, settings.states, settings.rollouts
             )
         return float(predicted.mean() - returns.mean())
+
+
+def _unwrapped(env: Env) -> Env:
+    return _unwrapped(env.env) if isinstance(env, Wrapper) else env
 
 
 def fixed_state_values(
