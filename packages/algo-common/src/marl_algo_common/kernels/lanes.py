@@ -101,6 +101,14 @@ def _maximum(_: Any, x: Any, y: Any) -> Any:
     return _VECTOR(_VECTOR, _VECTOR), _emitting(emit)
 
 
+def _is_zero(_: Any, x: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        flags = builder.bitcast(builder.fcmp_unordered("!=", x, FLOATS(0.0)), ir.IntType(LANES))
+        return builder.icmp_unsigned("==", flags, flags.type(0))
+
+    return types.boolean(_VECTOR), _emitting(emit)
+
+
 def _exp2(_: Any, x: Any) -> Any:
     def emit(builder: Any, x: Any) -> Any:
         whole = call_llvm(builder, "llvm.nearbyint.v16f32", FLOATS, x)
@@ -128,6 +136,8 @@ copy = extending.intrinsic(_copy)
 """`copy(array, place, source, source_place)` copies one element from the source."""
 maximum = extending.intrinsic(_maximum)
 """`maximum(x, y)` gives the larger of two vectors in each lane."""
+is_zero = extending.intrinsic(_is_zero)
+"""`is_zero(x)` says whether every lane of a vector is zero."""
 exp2 = extending.intrinsic(_exp2)
 """`exp2(x)` gives 2ˣ in each lane, for x up to 127."""
 
@@ -156,3 +166,9 @@ def matrix(rows: int, columns: int) -> Array:
     memory = np.empty(rows * columns + LANES, np.float32)
     start = -np.intp(memory.ctypes.data) % 64 // 4
     return memory[start : start + rows * columns].reshape(rows, columns)
+
+
+@jit()
+def to_bfloat16(bits: Any) -> Any:
+    """Round a float32 to the nearest even bfloat16. Both are given as a float32's bits."""
+    return np.uint32(bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000

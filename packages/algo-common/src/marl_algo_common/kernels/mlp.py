@@ -7,7 +7,8 @@ is ever transposed.
 import numpy as np
 
 from marl_algo_common.kernels.lanes import matrix
-from marl_algo_common.kernels.products import paired_columns, paired_rows, product, transposed
+from marl_algo_common.kernels.products import paired_columns, paired_rows, product
+from marl_algo_common.kernels.transposing import transposed
 from marl_core import Array, jit
 
 

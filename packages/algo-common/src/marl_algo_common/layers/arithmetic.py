@@ -9,12 +9,11 @@ import torch
 from attrs import define
 from torch import Tensor
 
-from marl_algo_common.layers.fast_matmul import HAS_AVX512
 from marl_core import Array
 
 LANES = 16
 """The number of floats in one of the compiled kernels' vectors."""
-_HAS_AVX2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+_HAS_VECTORS = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 @define
@@ -38,14 +37,11 @@ _current = ContextVar("arithmetic", default=_PLAIN)
 current_arithmetic = _current.get
 
 
-def goes_to_kernels(x: Tensor, *, with_avx2: bool = False) -> bool:
-    """Whether a layer should use its kernel, which beats torch only on one thread.
-
-    Most kernels also need AVX-512 for that. Attention's is faster even `with_avx2`.
-    """
+def goes_to_kernels(x: Tensor) -> bool:
+    """Whether a layer should use its kernel, which beats torch only on one thread."""
     return (
         current_arithmetic().compiled
-        and (HAS_AVX512 or (with_avx2 and _HAS_AVX2))
+        and _HAS_VECTORS
         and (x.is_cpu, x.dtype, torch.get_num_threads()) == (True, torch.float32, 1)
         and x.shape[0] > 0
     )

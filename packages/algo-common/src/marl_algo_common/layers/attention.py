@@ -10,7 +10,7 @@ from marl_algo_common.layers.arithmetic import LANES, as_array, goes_to_kernels,
 
 def attention_is_compiled(keys: Tensor) -> bool:
     """Say whether `attend` would now use its compiled kernel for these keys, [B, H, N, W / H]."""
-    return keys.shape[3] % LANES == 0 and goes_to_kernels(keys, with_avx2=True)
+    return keys.shape[3] % LANES == 0 and goes_to_kernels(keys)
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:

@@ -95,7 +95,7 @@ class CompiledMlp:
 
 def _transposed(x: Array) -> Array:
     """A single row or column keeps its memory."""
-    flipped: Array = x.T if 1 in x.shape else kernels_for("products").transposed(x)
+    flipped: Array = x.T if 1 in x.shape else kernels_for("transposing").transposed(x)
     return flipped
 
 
