@@ -8,10 +8,10 @@ import numpy as np
 from marl_algo_common.kernels import (
     LANES,
     LOG2_E,
+    attention_weights,
     copy,
     exp2,
     filled,
-    for_each_key,
     load,
     matrix,
     maximum,
@@ -101,8 +101,7 @@ def draw_actions(
                     (group * heads + head) * nodes * size,
                     slice(head * size, (head + 1) * size),
                 )
-                for_each_key(scores, keys, start, asked[part])
-                softmax(scores, size**-0.5, illegal)
+                attention_weights(scores, keys, start, asked[part], illegal)
                 over_keys(seen[part], values, start, scores)
             flipped = pointers, group * width * nodes, 1
             multiply((scores, 0, LANES), flipped, nodes, (seen, 0, LANES), nodes, width)

@@ -5,7 +5,7 @@ A *vector* holds sixteen float32, and has the four arithmetic operators. A *bloc
 and no bound is checked. Importing this imports numba, which is slow, so do it at first use.
 """
 
-from marl_algo_common.kernels.blocks import LOG2_E, for_each_key, multiply, over_keys, softmax
+from marl_algo_common.kernels.blocks import LOG2_E, attention_weights, multiply, over_keys, softmax
 from marl_algo_common.kernels.lanes import copy, exp2, filled, load, matrix, maximum, spread, store
 from marl_algo_common.kernels.tanh import tanh_in_place
 from marl_algo_common.layers.arithmetic import LANES
@@ -13,10 +13,10 @@ from marl_algo_common.layers.arithmetic import LANES
 __all__ = [
     "LANES",
     "LOG2_E",
+    "attention_weights",
     "copy",
     "exp2",
     "filled",
-    "for_each_key",
     "load",
     "matrix",
     "maximum",

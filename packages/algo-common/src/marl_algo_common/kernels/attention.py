@@ -7,12 +7,12 @@ import numpy as np
 
 from marl_algo_common.kernels.blocks import (
     Place,
+    attention_weights,
     for_each_key,
     gather,
     multiply,
     over_keys,
     scatter,
-    softmax,
 )
 from marl_algo_common.kernels.lanes import filled, load, matrix, store
 from marl_algo_common.layers.arithmetic import LANES
@@ -46,21 +46,26 @@ def _gather_bias(block: Array, bias: Array, item: int, first: int, count: int) -
 
 
 @jit()
+def _starts(queries: Array, keys: Array, item: int, query: int, head: int) -> tuple[int, int]:
+    """Where that query starts for that head, and where the head's keys and values do."""
+    (_, total, heads, size), nodes = queries.shape, keys.shape[2]
+    return ((item * total + query) * heads + head) * size, (item * heads + head) * nodes * size
+
+
+@jit()
 def forward(queries: Array, keys: Array, values: Array, bias: Array) -> Array:
     """What each query sees, in the queries' shape."""
     (items, total, heads, size), nodes = queries.shape, keys.shape[2]
-    result, scale = np.empty_like(queries), size**-0.5
+    result = np.empty_like(queries)
     block, weights, added = matrix(size, LANES), matrix(nodes, LANES), matrix(nodes, LANES)
     for item in range(items):
         for first in range(0, total, LANES):
             count = min(total - first, LANES)
             _gather_bias(added, bias, item, first, count)
             for head in range(heads):
-                at = ((item * total + first) * heads + head) * size
-                start = (item * heads + head) * nodes * size
+                at, start = _starts(queries, keys, item, first, head)
                 gather(block, (queries, at, heads * size), count)
-                for_each_key(weights, keys, start, block)
-                softmax(weights, scale, added)
+                attention_weights(weights, keys, start, block, added)
                 over_keys(block, values, start, weights)
                 scatter((result, at, heads * size), block, count)
     return result
@@ -80,12 +85,10 @@ def backward(
             count = min(total - first, LANES)
             _gather_bias(added, bias, item, first, count)
             for head in range(heads):
-                at = ((item * total + first) * heads + head) * size
-                start = (item * heads + head) * nodes * size
+                at, start = _starts(queries, keys, item, first, head)
                 asked, given = (queries, at, heads * size), (slope, at, heads * size)
                 gather(block, asked, count)
-                for_each_key(weights, keys, start, block)
-                softmax(weights, scale, added)
+                attention_weights(weights, keys, start, block, added)
                 _over_queries(by_values, start, weights, given, count)
                 gather(block, given, count)
                 for_each_key(by_scores, values, start, block)

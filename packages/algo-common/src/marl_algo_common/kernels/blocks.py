@@ -93,3 +93,10 @@ def softmax(scores: Array, scale: float, bias: Array) -> None:
     share = filled(1) / total
     for place in range(0, scores.size, LANES):
         store(scores, place, load(scores, place) * share)
+
+
+@jit()
+def attention_weights(weights: Array, keys: Array, start: int, queries: Array, bias: Array) -> None:
+    """Set `weights`, [N, 16], for a block of queries and the matrix [N, D] at `start` in `keys`."""
+    for_each_key(weights, keys, start, queries)
+    softmax(weights, len(queries) ** -0.5, bias)
