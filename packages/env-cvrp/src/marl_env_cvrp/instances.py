@@ -43,6 +43,11 @@ class Instance:
         return len(self.demands) - 1
 
     @property
+    def unit(self) -> str | None:
+        """The unit of its distances, which is known only on a globe."""
+        return "km" if self.radius else None
+
+    @property
     def allowance(self) -> float:
         """The route limit, with room for the rounding error of a sum of floats."""
         return self.route_limit * (1 + 1e-12)

@@ -14,7 +14,6 @@ from marl_core import Array
 from marl_env_cvrp.checking import tour_cost
 from marl_env_cvrp.construction import Construction
 from marl_env_cvrp.instances import Instance, Routes
-from marl_env_cvrp.stop_files import EARTH_RADIUS
 
 _MOST_NUMBERED = 120
 _COLOURS = [colormaps["tab10"](index) for index in (0, 1, 2, 4, 5, 6, 8, 9)]  # red is regret's
@@ -27,7 +26,7 @@ def solutions_figure(solutions: Sequence[tuple[Instance, Routes]]) -> Figure:
     for place, (instance, routes) in enumerate(solutions, 1):
         cost = tour_cost(instance, routes)
         length = f"{cost:.0f}" if cost >= 1e4 else f"{cost:.5g}"
-        unit = " km" * (instance.radius == EARTH_RADIUS)
+        unit = f" {instance.unit}" if instance.unit else ""
         title = f"{instance.name[:40]}: {len(routes)} routes, cost {length}{unit}"
         axes = figure.add_subplot(rows, columns, place)
         _draw_routes(axes, instance, routes, title)

@@ -138,7 +138,7 @@ def solve(
         stops=[stop_names(instance, route) for route in routes] if instance.stop_names else None,
         loads=[load_of(instance, route) for route in routes],
         distances=[tour_cost(instance, [route]) for route in routes],
-        unit="km" if instance.radius else None,
+        unit=instance.unit,
         iterations=iterations,
         interrupted=interrupted,
         seconds=round(time.monotonic() - started, 3),

@@ -42,7 +42,7 @@ class ObservationReader:
         ]
         self._kept = [leaf for name, leaf in kept.items() if name not in self.text]
         self._choices = [
-            (name, path, own.start, own.n if isinstance(own, spaces.Discrete) else own.nvec)
+            (name, path, *_first_and_last(own))
             for name, (path, own) in kept.items()
             if isinstance(own, spaces.Discrete | spaces.MultiDiscrete)
         ]
@@ -74,15 +74,15 @@ class ObservationReader:
                 return _NO_FEATURES, {_LONE: observation.astype(self.parts[_LONE].dtype, order="C")}
             if not self._has_images and observation.dtype == np.float32:
                 return observation.flatten(), {}
-        for name, path, start, count in self._choices:  # gymnasium would set another one-hot
-            value = np.ravel(at_path(observation, path))
-            if ((index := value - np.ravel(start)) < 0).any() or (index >= np.ravel(count)).any():
-                raise UsageError(
-                    f"The task's '{name}' holds {value}, which is outside its space: that has "
-                    f"{count} choices from {start} on. Mend the task or its observation_space."
-                )
         if self._has_images:
             return split_observation(self.parts, observation)
+        for name, path, first, last in self._choices:  # gymnasium would set another one-hot
+            value = np.ravel(at_path(observation, path))
+            if ((value < first) | (value > last)).any():
+                raise UsageError(
+                    f"The task's '{name}' holds {value}, which is outside its space: that runs "
+                    f"from {first} to {last}. Mend the task or its observation_space."
+                )
         with np.errstate(over="ignore"):  # the infinity is reported by the loop, with its origin
             if self._is_whole:
                 return np.array(spaces.flatten(self._space, observation), np.float32), {}
@@ -134,3 +134,10 @@ def _is_flattenable(space: spaces.Space[Any]) -> bool:
         return space.is_np_flattenable
     except NotImplementedError:
         return False
+
+
+def _first_and_last(space: spaces.Discrete[Any] | spaces.MultiDiscrete) -> tuple[Array, Array]:
+    first = np.ravel(space.start)
+    return first, first + np.ravel(
+        space.n if isinstance(space, spaces.Discrete) else space.nvec
+    ) - 1
