@@ -10,7 +10,7 @@ from attrs.validators import ge, le
 import marl_core
 from marl_algo_common.q_bias import Predicting
 from marl_core import Array, Choice, Context, Env, Policy, UsageError, Wrapper, chosen, setting
-from marl_core.toolkit import Reseedable, closing, merged, read_policy
+from marl_core.toolkit import Reseedable, build_on, closing, read_policy
 
 
 class FixedStateBias:
@@ -30,14 +30,13 @@ class FixedStateBias:
     def measure(self, folder: Path, components: Sequence[type | str]) -> float:
         settings, file = self._settings, read_policy(folder)
         policy = marl_core.load_policy(folder, components=components)
-        table = merged(file.env, file.eval_env)
+        table = file.evaluated_env
         env = marl_core.make_env(table.pop("name"), settings.states, table, file.wrappers)
         with closing(env):
             if file.shapers or not (isinstance(policy, Predicting) and env.spec.horizon):
                 raise UsageError("q-bias needs a Q-learner's run, with a horizon and no shapers.")
-            looks = getattr(settings.visitor.cls, "privileged", False)
             context = Context(spec=env.spec, copies=settings.states)
-            visitor = settings.visitor.build(context, *[_unwrapped(env)] * looks)
+            visitor = build_on(settings.visitor, context, _unwrapped(env))
             predicted, returns = fixed_state_values(
                 policy, env, visitor, settings.states, settings.rollouts
             )
@@ -45,6 +44,7 @@ class FixedStateBias:
 
 
 def _unwrapped(env: Env) -> Env:
+    """A visitor only leads to the states, so it may look past the run's wrappers."""
     return _unwrapped(env.env) if isinstance(env, Wrapper) else env
 
 

@@ -47,7 +47,7 @@ class MeshError:
 
     def measure(self, folder: Path, components: Sequence[type | str]) -> float:
         own, file = self._settings, read_policy(folder)
-        task = tuple((f"env.{k}", v) for k, v in (file.env | file.eval_env).items() if k in _SHARED)
+        task = tuple((f"env.{k}", v) for k, v in file.evaluated_env.items() if k in _SHARED)
         ours = _curve(str(folder), file.step, task, own.problems, own.metric)
         theirs = _curve(own.baseline, None, task, own.problems, own.metric)
         counted = (own.elements[0] <= ours.elements) & (ours.elements <= own.elements[1])

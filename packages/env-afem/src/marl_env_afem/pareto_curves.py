@@ -93,7 +93,7 @@ def pareto(
     Problems are those of the runs, changed by any dotted `settings` such as "env.pde".
     """
     files = {str(run): read_policy(run) for run in runs}
-    trained = {name: file.env | file.eval_env for name, file in files.items()}
+    trained = {name: file.evaluated_env for name, file in files.items()}
     for name, table in trained.items():
         if "price_range" not in table:
             raise UsageError(f"{name} was trained on '{table['name']}', not on meshes.")

@@ -6,9 +6,8 @@ from contextlib import suppress
 
 import attrs
 
-from marl_core.config.merge import merged
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.plain_data import Layer
+from marl_core.contracts.plain_data import Layer, merged
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import (
     UnknownSettingError,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.plain_data import Layer
+from marl_core.contracts.plain_data import Layer, copied, merged
 
 SINGLE_COMPONENTS = ("env", "learner", "buffer")
 
@@ -36,25 +36,9 @@ def parse_overrides(assignments: Iterable[str]) -> Layer:
     return overrides
 
 
-def _copied(data: Any) -> Any:
-    """Tables and lists are copied. A user's function must stay the same object."""
-    if isinstance(data, Mapping):
-        return {key: _copied(value) for key, value in data.items()}
-    return list(map(_copied, data)) if isinstance(data, list) else data
-
-
-def merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Layer:
-    """`upper` laid over `lower`. Tables merge; other values, lists included, are replaced."""
-    result: Layer = _copied(lower)
-    for key, value in upper.items():
-        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both_tables else _copied(value)
-    return result
-
-
 def overridden(layer: Layer, overrides: Mapping[str, Any]) -> Layer:
     """A layer with dotted keys set. In a list of components, a name picks the entry."""
-    result: Layer = _copied(layer)
+    result: Layer = copied(layer)
     for dotted, value in overrides.items():
         *parents, last = dotted.split(".")
         node: Any = result

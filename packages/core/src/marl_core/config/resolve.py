@@ -9,10 +9,10 @@ from typing import Any
 import attrs
 
 from marl_core.config.inheritance import inheritable, stated_env
-from marl_core.config.merge import SINGLE_COMPONENTS, merged, overridden
+from marl_core.config.merge import SINGLE_COMPONENTS, overridden
 from marl_core.config.schema import LoopConfig
 from marl_core.contracts.errors import UsageError
-from marl_core.contracts.plain_data import Layer
+from marl_core.contracts.plain_data import Layer, merged
 from marl_core.plugins.choice import AUTO, renamed
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import settings_class, structure

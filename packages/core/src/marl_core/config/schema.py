@@ -9,9 +9,8 @@ from attrs import field, frozen
 from attrs.validators import ge, le
 
 from marl_core.config.hints import redirected
-from marl_core.config.merge import merged
 from marl_core.contracts.errors import UsageError, suggestion
-from marl_core.contracts.plain_data import Layer
+from marl_core.contracts.plain_data import Layer, merged
 from marl_core.plugins.choice import Choice, renamed, resolve_list
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import (

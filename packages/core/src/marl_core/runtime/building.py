@@ -93,6 +93,15 @@ def build_env(
     return _wrapped(registry, choice.name, _bare_env(choice, copies), wrappers, form)
 
 
+def build_on(choice: Choice, context: Context, env: Env) -> Any:
+    """Build a component that acts in `env`. A privileged policy is also given `env` itself."""
+    return choice.build(context, env) if is_privileged(choice) else choice.build(context)
+
+
+def is_privileged(choice: Choice) -> bool:
+    return getattr(choice.cls, "privileged", False)
+
+
 def _bare_env(choice: Choice, copies: int) -> Env:
     if issubclass(choice.cls, gymnasium.Env):
         raise UsageError(

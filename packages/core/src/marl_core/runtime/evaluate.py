@@ -9,7 +9,7 @@ from typing import Any, cast
 from attrs import evolve
 
 from marl_core.config.inheritance import inheritable, stated_env, unusual
-from marl_core.config.merge import merged, overridden
+from marl_core.config.merge import overridden
 from marl_core.config.resolve import refuse_unasked_import
 from marl_core.config.schema import EvalConfig
 from marl_core.contracts.errors import UsageError, explaining_failures
@@ -22,7 +22,7 @@ from marl_core.plugins.choice import Choice, resolve_list
 from marl_core.plugins.registry import Registry
 from marl_core.plugins.settings import structure
 from marl_core.runtime import notices
-from marl_core.runtime.building import Form, build_env, closing
+from marl_core.runtime.building import Form, build_env, build_on, closing, is_privileged
 from marl_core.runtime.episodes import Evaluation, play_episodes
 from marl_core.runtime.fitting import require_fit, require_same_interface
 from marl_core.runtime.match import Match
@@ -74,7 +74,7 @@ def evaluate(
     layer: Layer = {"learner": file.learner} if file else {"policy": {"name": source}}
     origin = file if like is None else require_policy_file(registry, like)
     if origin:
-        layer |= {"env": merged(origin.env, origin.eval_env), "wrappers": origin.wrappers}
+        layer |= {"env": origin.evaluated_env, "wrappers": origin.wrappers}
     if env is not None:
         name = registry.name_of(env)
         if not origin or name != origin.env["name"]:
@@ -129,10 +129,7 @@ def evaluate(
             with closing(world):
                 copies = len(seeds)
             world = build_env(registry, env_choice, wrappers, copies, form)
-    privileged = any(
-        isinstance(p, Choice) and getattr(p.cls, "privileged", False)
-        for p in (player, *rivals.values())
-    )
+    privileged = any(isinstance(p, Choice) and is_privileged(p) for p in (player, *rivals.values()))
     with closing(world), ExitStack() as scope:
         if origin and env is None and not stated:
             _say_if_files_changed(Path(like or source), world)
@@ -146,8 +143,7 @@ def evaluate(
                 trained = own.build(registry, device, scope)
                 return sampling(trained) if sample else trained
             require_fit(registry, own, env_choice.name, world)
-            looks = getattr(own.cls, "privileged", False)
-            return cast("Policy", own.build(context, world) if looks else own.build(context))
+            return cast("Policy", build_on(own, context, world))
 
         actor = built(player)
         if rivals:

@@ -13,7 +13,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from marl_core.contracts.errors import UsageError, suggestion
 from marl_core.contracts.groups import GroupPolicies, splits_groups
-from marl_core.contracts.plain_data import Layer, State
+from marl_core.contracts.plain_data import Layer, State, merged
 from marl_core.contracts.protocols import Policy
 from marl_core.contracts.records import ActionMap, Context, EnvSpec, Part, TaskForm
 from marl_core.contracts.torch_generator import TorchGenerator
@@ -45,6 +45,11 @@ class PolicyFile:
                 return GroupPolicies.load(load, context, self.policy)
             policy: Policy = load(context, self.policy)
         return policy
+
+    @property
+    def evaluated_env(self) -> Layer:
+        """The environment's settings as they were in the run's evaluations."""
+        return merged(self.env, self.eval_env)
 
     @property
     def env_spec(self) -> EnvSpec:

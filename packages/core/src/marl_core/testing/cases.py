@@ -17,7 +17,7 @@ from marl_core.contracts.protocols import Env
 from marl_core.contracts.records import Context
 from marl_core.plugins.choice import Choice
 from marl_core.plugins.registry import Registry
-from marl_core.runtime.building import Form, build_env
+from marl_core.runtime.building import Form, build_env, build_on
 from marl_core.storage import archive
 
 T = TypeVar("T")
@@ -52,9 +52,7 @@ class Subject:
 
     def build(self, env: Env, copies: int, seed: int) -> Any:
         context = Context(spec=env.spec, copies=copies, seed=seed, steps=100, scope=self.scope)
-        if getattr(self.choice.cls, "privileged", False):
-            return self.choice.build(context, env)
-        return self.choice.build(context)
+        return build_on(self.choice, context, env)
 
 
 @frozen(kw_only=True)

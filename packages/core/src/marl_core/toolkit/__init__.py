@@ -1,13 +1,14 @@
 """Helpers for the authors of plugins and tools."""
 
 from marl_core.cli.options import Count, Imports, Json, Overrides, print_json, whole
-from marl_core.config.merge import merged, overridden, parse_overrides
+from marl_core.config.merge import overridden, parse_overrides
 from marl_core.config.resolve import names_env, read_config
 from marl_core.contracts.errors import Stopped, missing_extra, suggestion
 from marl_core.contracts.groups import GroupPolicies
 from marl_core.contracts.needs import MAX_COMBINATIONS
 from marl_core.contracts.observations import feature_slices, nested_action, split_observation
 from marl_core.contracts.optional import DrawsSequences, Reseedable
+from marl_core.contracts.plain_data import merged
 from marl_core.contracts.ranks import Ranks
 from marl_core.contracts.records import TaskForm
 from marl_core.contracts.seeds import TRAINING_SEEDS
@@ -27,7 +28,7 @@ from marl_core.plugins.local_imports import import_own
 from marl_core.plugins.registry import list_charts
 from marl_core.plugins.settings import structure
 from marl_core.plugins.user_classes import UserClasses, with_class_names
-from marl_core.runtime.building import closing
+from marl_core.runtime.building import build_on, closing
 from marl_core.runtime.metrics import Means, metric_names
 from marl_core.runtime.run import Plan, plan
 from marl_core.runtime.terminal import number
@@ -58,6 +59,7 @@ __all__ = [
     "TorchGenerator",
     "UserClasses",
     "bounded_dimensions",
+    "build_on",
     "claimed",
     "closing",
     "creating",
