@@ -23,6 +23,14 @@ def test_intervals_are_scipys():
 
 
 @pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [(0.0, 0.0, "undecided"), (1.0, 1.0, "undecided"), (1.0, 0.0, "confirmed")],
+)
+def test_a_measure_on_which_all_runs_tie_decides_nothing(first, second, expected):
+    assert verdict(difference([first] * 4, [second] * 4), 0.25, 4) == expected
+
+
+@pytest.mark.parametrize(
     ("low", "high", "seeds", "expected"),
     [
         (0.1, 0.9, 4, "confirmed"),

@@ -19,8 +19,8 @@ def difference(first: Sequence[float], second: Sequence[float] | float) -> Estim
     if min(map(len, samples)) < 2:
         return Estimate(value)
     variances = np.array([sample.var(ddof=1) / len(sample) for sample in samples])
-    if not variances.any():
-        return Estimate(value, value, value)
+    if not variances.any():  # a tie of all runs is a floor or a ceiling, where no gain could show
+        return Estimate(value, value, value) if value else Estimate(value)
     freedom = variances.sum() ** 2 / (variances**2 / [len(s) - 1 for s in samples]).sum()
     reach = float(special.stdtrit(freedom, 1 - LEVEL / 2) * np.sqrt(variances.sum()))
     return Estimate(value, value - reach, value + reach)
