@@ -59,13 +59,13 @@ def test_values_and_gradients_are_the_standard_modules(rows, sizes, outputs, lay
 
 
 def test_a_bfloat16_product_is_exact_once_its_factors_are_rounded():
-    x, weight, slope = (torch.randn(shape) for shape in ((130, 70), (134, 130), (134, 70)))
+    x, weight, slope = (torch.randn(shape) for shape in ((70, 130), (134, 130), (70, 134)))
     xr, wr, sr = (t.bfloat16().double().numpy() for t in (x, weight, slope))
     x, weight, slope, bias = x.numpy(), weight.numpy(), slope.numpy(), np.zeros(134, np.float32)
     for ours, expected in (
-        (kernels.dense(x, weight, bias, False, True), wr @ xr),
-        (kernels.input_slope(slope, x, weight, False, True), wr.T @ sr),
-        (kernels.weight_slopes(slope, x, True)[0], sr @ xr.T),
+        (kernels.dense(x, weight, bias, False, True), xr @ wr.T),
+        (kernels.input_slope(slope, x, weight, False, True), sr @ wr),
+        (kernels.weight_slopes(slope, x, True)[0], sr.T @ xr),
     ):
         np.testing.assert_allclose(ours, expected, atol=1e-4)
 

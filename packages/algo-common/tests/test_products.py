@@ -7,15 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from marl_algo_common.kernels import panels, tiles
+from marl_algo_common.kernels.sparse import sparse_product
 from marl_algo_common.kernels.transposing import transposed
 
-sizes = st.integers(1, 70)
+sizes = st.integers(1, 150)
 
 
 def sparse(rng, rows, columns):
-    """With whole rows and columns of zeros, and rows that are zero but for one element."""
+    """With scattered zeros, whole rows and columns of them, and rows of nearly none else."""
     x = rng.standard_normal((rows, columns), np.float32)
-    x[rng.random(rows) < 0.4] = 0
+    x[rng.random(x.shape) < rng.choice([0, 0.5])] = 0
+    x[rng.random(rows) < 0.2] = 0
     x[:, rng.random(columns) < 0.25] = 0
     x[rng.integers(rows), -1] = x[rng.integers(rows), rng.integers(columns)] = 1
     return x
@@ -31,13 +33,22 @@ def test_a_product_is_numpys(kernels, height, depth, width, flipped, seed):
     np.testing.assert_allclose(ours, a.astype(float) @ b, atol=1e-4)
 
 
-@pytest.mark.parametrize("factor", [0, 1])
-def test_a_nan_among_zeros_is_not_passed_over(factor):
-    factors = [np.ones((20, 20), np.float32), np.ones((20, 20), np.float32)]
-    factors[factor][3] = 0
-    factors[factor][3, 18] = np.nan
-    ours = panels.product(factors[0], False, factors[1], False)
-    np.testing.assert_array_equal(ours, factors[0] @ factors[1])
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(sizes, sizes, st.integers(64, 150), st.booleans())
+def test_passing_over_zeros_changes_no_sum(height, depth, width, flipped):
+    rng = np.random.default_rng(0)
+    a, b = sparse(rng, height, depth), sparse(rng, depth, width)
+    a = a.T.copy() if flipped else a
+    ours = sparse_product(a, flipped, b)
+    np.testing.assert_array_equal(ours, panels._dense_product(a, flipped, b))
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_a_nan_among_zeros_is_not_passed_over(flipped):
+    a, b = np.zeros((70, 70), np.float32), np.ones((70, 70), np.float32)
+    a[3, 66] = np.nan
+    ours = panels.product(a, flipped, b, False)
+    np.testing.assert_array_equal(ours, (a.T if flipped else a) @ b)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ H is its width. Gates lie in torch's order: the reset gate r, the update gate z,
 import numpy as np
 
 from marl_algo_common.kernels.lanes import matrix
+from marl_algo_common.kernels.products import product
 from marl_algo_common.kernels.tanh import tanh_in_place
-from marl_algo_common.kernels.tiles import product
 from marl_algo_common.kernels.transposing import transposed
 from marl_core import Array, jit
 

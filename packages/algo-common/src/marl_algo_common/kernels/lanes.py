@@ -101,12 +101,11 @@ def _maximum(_: Any, x: Any, y: Any) -> Any:
     return _VECTOR(_VECTOR, _VECTOR), _emitting(emit)
 
 
-def _is_zero(_: Any, x: Any) -> Any:
-    def emit(builder: Any, x: Any) -> Any:
-        flags = builder.bitcast(builder.fcmp_unordered("!=", x, FLOATS(0.0)), ir.IntType(LANES))
-        return builder.icmp_unsigned("==", flags, flags.type(0))
+def _lowest_bit(_: Any, word: Any) -> Any:
+    def emit(builder: Any, word: Any) -> Any:
+        return builder.cttz(word, ir.IntType(1)(1))
 
-    return types.boolean(_VECTOR), _emitting(emit)
+    return types.int64(types.uint64), _emitting(emit)
 
 
 def _exp2(_: Any, x: Any) -> Any:
@@ -136,8 +135,8 @@ copy = extending.intrinsic(_copy)
 """`copy(array, place, source, source_place)` copies one element from the source."""
 maximum = extending.intrinsic(_maximum)
 """`maximum(x, y)` gives the larger of two vectors in each lane."""
-is_zero = extending.intrinsic(_is_zero)
-"""`is_zero(x)` says whether every lane of a vector is zero."""
+lowest_bit = extending.intrinsic(_lowest_bit)
+"""`lowest_bit(word)` gives the position of the lowest set bit of a uint64 that isn't zero."""
 exp2 = extending.intrinsic(_exp2)
 """`exp2(x)` gives 2ˣ in each lane, for x up to 127."""
 

@@ -1,32 +1,22 @@
-"""Products of small matrices, for processors with AVX2, which have too few registers for tiles.
-
-In a trained network, up to half of the ReLUs give zero for a whole batch. So the rows of either
-factor that hold only zeros are passed over, which changes no sum.
-"""
+"""Products of small matrices, for processors with AVX2, which have too few registers for tiles."""
 
 import numpy as np
 
-from marl_algo_common.kernels.lanes import (
-    copy,
-    filled,
-    is_zero,
-    load,
-    matrix,
-    spread,
-    store,
-    to_bfloat16,
-)
-from marl_algo_common.kernels.transposing import transposed
+from marl_algo_common.kernels.lanes import copy, filled, load, matrix, spread, store, to_bfloat16
+from marl_algo_common.kernels.sparse import SIDE, sparse_product
 from marl_algo_common.layers.arithmetic import LANES
 from marl_core import Array, jit
+
+_SAMPLE = 512
 
 
 @jit()
 def product(a: Array, flipped: bool, b: Array, _paired: bool) -> Array:
     """a b, or aᵀ b if `flipped`. Factors in bfloat16 are `rounded`, and need no other care."""
-    if flipped and _has_many_zero_columns(b):  # as the slopes of the higher of twin critics do
-        return transposed(_padded_product(transposed(b), a))
-    return _padded_product(transposed(a) if flipped else a, b)
+    width = b.shape[1]
+    if width >= SIDE and _seems_sparse(a):
+        return sparse_product(a, flipped, b)
+    return _with_width(_dense_product(a, flipped, _with_width(b, max(width, LANES))), width)
 
 
 @jit()
@@ -40,31 +30,12 @@ def rounded(x: Array) -> Array:
 
 
 @jit()
-def _has_many_zero_columns(x: Array) -> bool:
-    """Whether a quarter of them seem to be, by its first rows."""
-    totals = np.zeros(x.shape[1], np.float32)
-    for row in range(min(len(x), 2 * LANES)):
-        for column in range(len(totals)):
-            totals[column] += abs(x[row, column])
-    return len(x) > 2 * LANES and bool(4 * np.count_nonzero(totals) <= 3 * len(totals))
-
-
-@jit()
-def _padded_product(a: Array, b: Array) -> Array:
-    if len(a) == 1:
-        return _row_times(a, b)
-    width = b.shape[1]
-    return _with_width(_product(a, _with_width(b, max(width, LANES))), width)
-
-
-@jit()
-def _row_times(a: Array, b: Array) -> Array:
-    c = np.zeros((1, b.shape[1]), np.float32)
-    for term in range(len(b)):
-        factor = a[0, term]
-        for column in range(b.shape[1]):
-            c[0, column] += factor * b[term, column]
-    return c
+def _seems_sparse(a: Array) -> bool:
+    """Whether over a quarter of its first elements are zero. Both products give the same sums."""
+    first, zeros = a.reshape(-1)[:_SAMPLE], 0
+    for index in range(len(first)):
+        zeros += first[index] == 0
+    return 4 * zeros > len(first)
 
 
 @jit()
@@ -80,52 +51,27 @@ def _with_width(x: Array, width: int) -> Array:
 
 
 @jit()
-def _product(a: Array, b: Array) -> Array:
-    """Sixteen columns of b at a time are copied to a panel, which stays in the cache."""
-    (depth, width), c = b.shape, matrix(len(a), b.shape[1])
-    rows, height = np.empty(len(a), np.intp), 0
-    for row in range(len(a)):
-        if _holds_only_zeros(a, row):
-            for column in range(width):
-                c[row, column] = 0
-        else:
-            rows[height], height = row, height + 1
-    panel, terms = matrix(depth, LANES), np.empty(depth, np.intp)
-    for first in range(0, width, LANES):
-        column, count = min(first, width - LANES), 0  # the last panel overlaps the one before
-        for term in range(depth):
-            vector = load(b, term * width + column)
-            store(panel, count * LANES, vector)
-            terms[count] = term
-            count += not is_zero(vector)
-        _times_panel(c, column, a, rows[:height], panel, terms[:count])
+def _dense_product(a: Array, flipped: bool, b: Array) -> Array:
+    """Six rows' sums over sixteen columns take twelve of the sixteen registers."""
+    (depth, width), height = b.shape, a.shape[1] if flipped else len(a)
+    row_stride, term_stride = (1, height) if flipped else (depth, 1)
+    c, panel, last = matrix(height, width), matrix(depth, LANES), height - 1
+    for left in range(0, width, LANES):
+        column = min(left, width - LANES)  # the last panel overlaps the one before
+        for term in range(depth):  # a copy stays in the cache, where rows far apart would not
+            store(panel, term * LANES, load(b, term * width + column))
+        for r0 in range(0, height, 6):
+            r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+            r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+            s0 = s1 = s2 = s3 = s4 = s5 = filled(0)
+            for term in range(depth):
+                vector, start = load(panel, term * LANES), term * term_stride
+                s0 += spread(a, start + r0 * row_stride) * vector
+                s1 += spread(a, start + r1 * row_stride) * vector
+                s2 += spread(a, start + r2 * row_stride) * vector
+                s3 += spread(a, start + r3 * row_stride) * vector
+                s4 += spread(a, start + r4 * row_stride) * vector
+                s5 += spread(a, start + r5 * row_stride) * vector
+            for row, total in ((r0, s0), (r1, s1), (r2, s2), (r3, s3), (r4, s4), (r5, s5)):
+                store(c, row * width + column, total)
     return c
-
-
-@jit()
-def _holds_only_zeros(a: Array, row: int) -> bool:
-    start, depth = row * a.shape[1], a.shape[1]
-    for first in range(0, depth - LANES, LANES):
-        if not is_zero(load(a, start + first)):
-            return False
-    return depth >= LANES and bool(is_zero(load(a, start + depth - LANES)))
-
-
-@jit()
-def _times_panel(c: Array, column: int, a: Array, rows: Array, panel: Array, terms: Array) -> None:
-    """Fill sixteen columns of these rows of c. Six rows' sums take twelve of sixteen registers."""
-    width, depth, last = c.shape[1], a.shape[1], len(rows) - 1
-    for top in range(0, len(rows), 6):
-        r0, r1, r2 = rows[top], rows[min(top + 1, last)], rows[min(top + 2, last)]
-        r3, r4, r5 = rows[min(top + 3, last)], rows[min(top + 4, last)], rows[min(top + 5, last)]
-        s0 = s1 = s2 = s3 = s4 = s5 = filled(0)
-        for index in range(len(terms)):
-            vector, term = load(panel, index * LANES), terms[index]
-            s0 += spread(a, r0 * depth + term) * vector
-            s1 += spread(a, r1 * depth + term) * vector
-            s2 += spread(a, r2 * depth + term) * vector
-            s3 += spread(a, r3 * depth + term) * vector
-            s4 += spread(a, r4 * depth + term) * vector
-            s5 += spread(a, r5 * depth + term) * vector
-        for row, total in ((r0, s0), (r1, s1), (r2, s2), (r3, s3), (r4, s4), (r5, s5)):
-            store(c, row * width + column, total)

@@ -25,8 +25,8 @@ class Block(NamedTuple):
 
 
 _Pass = tuple[Array, Array, bool, tuple[Array, Array, Array] | None]
-"""What a block leaves for the backward pass: its input as [units, rows], its weight, whether it
-used bfloat16, and any LayerNorm's standardised values, 1 / σ and gain."""
+"""What a block leaves for the backward pass: its input, its weight, whether it used bfloat16,
+and any LayerNorm's standardised values, 1 / σ and gain."""
 
 
 def blocks_of(layers: Sequence[nn.Module]) -> list[Block] | None:
@@ -73,9 +73,9 @@ class CompiledMlp:
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, list[_Pass]]:
         kernels, arrays, passes = kernels_for("mlp"), iter(self._arrays), list[_Pass]()
-        x, rounds = _transposed(as_array(inputs)), current_arithmetic().bfloat16
+        x, rounds = as_array(inputs), current_arithmetic().bfloat16
         for _, norm, relu in self.blocks:
-            weight, bias, (units, rows) = next(arrays), next(arrays), x.shape
+            weight, bias, (rows, units) = next(arrays), next(arrays), x.shape
             if weight.shape[1] != units:  # the kernels don't check their bounds
                 raise RuntimeError(f"A layer of {weight.shape[1]} inputs was given {units}.")
             low = (
@@ -90,13 +90,7 @@ class CompiledMlp:
                 normalised = standardised, scale, gain
             passes.append((x, weight, low, normalised))
             x = y
-        return torch.from_numpy(_transposed(x)), passes
-
-
-def _transposed(x: Array) -> Array:
-    """A single row or column keeps its memory."""
-    flipped: Array = x.T if 1 in x.shape else kernels_for("transposing").transposed(x)
-    return flipped
+        return torch.from_numpy(x), passes
 
 
 class _Recorded(torch.autograd.Function):
@@ -112,15 +106,13 @@ class _Recorded(torch.autograd.Function):
         if torch.is_grad_enabled():
             return None, *_differentiable_slopes(ctx.blocks, given, [for_x, *for_weights], gradient)
         kernels, learns = kernels_for("mlp"), any(for_weights)
-        slope, slopes = _transposed(as_array(gradient)), list[Any]()
+        slope, slopes = as_array(gradient), list[Any]()
         for depth, (x, weight, low, norm) in reversed(list(enumerate(ctx.passes))):
             slopes[:0] = kernels.norm_slopes(slope, *norm) if norm else ()
             slopes[:0] = kernels.weight_slopes(slope, x, low) if learns else (None, None)
             if depth or for_x:
                 slope = kernels.input_slope(slope, x, weight, depth > 0, low)
-        pairs = zip(
-            [_transposed(slope) if for_x else None, *slopes], [for_x, *for_weights], strict=True
-        )
+        pairs = zip([slope, *slopes], [for_x, *for_weights], strict=True)
         return None, *[torch.from_numpy(one) if wanted else None for one, wanted in pairs]
 
 

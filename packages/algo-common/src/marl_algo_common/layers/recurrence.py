@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from marl_algo_common.layers.arithmetic import as_array, goes_to_kernels, kernels_for
-from marl_algo_common.layers.fast_matmul import HAS_AVX512, dense
+from marl_algo_common.layers.fast_matmul import dense
 
 _WIDEST = 256  # beyond this, torch's products use the cache better
 
@@ -29,7 +29,7 @@ class GruCell(nn.GRUCell):
     def unroll(self, x: Tensor, sizes: list[int], first: Tensor) -> Tensor:
         """[rows, inputs] gives [rows, width]. No gradient reaches `first`, [sizes[0], width]."""
         hidden: Tensor
-        if HAS_AVX512 and goes_to_kernels(x) and self.hidden_size <= _WIDEST:
+        if goes_to_kernels(x) and self.hidden_size <= _WIDEST:
             if x.shape != (sum(sizes), self.input_size) or first.shape != (
                 sizes[0],
                 self.hidden_size,
