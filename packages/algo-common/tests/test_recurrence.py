@@ -39,8 +39,8 @@ def test_the_compiled_passes_are_the_torch_ones(lengths, inputs, width):
     def results():
         hidden = cell.unroll(x, sizes, first)
         with torch.no_grad():
-            unrecorded = cell.unroll(x, sizes, first)
-        return hidden, unrecorded, *torch.autograd.grad(hidden, [x, *cell.parameters()], pull)
+            unrecorded = cell.unroll(x, sizes, first), cell(x[: sizes[0]], first)
+        return hidden, *unrecorded, *torch.autograd.grad(hidden, [x, *cell.parameters()], pull)
 
     expected = results()
     with Arithmetic(compiled=True):

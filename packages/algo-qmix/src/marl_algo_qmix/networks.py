@@ -89,6 +89,8 @@ class ValueModel(Model):
         return self.agents.head(embedding), hidden
 
     def remember(self, memory: Tensor, actions: Tensor) -> Tensor:
+        if not self.recalled:
+            return memory
         choices = torch.arange(self.recalled, device=memory.device)
         return torch.cat([memory, (actions[:, None] == choices).to(memory.dtype)], dim=1)
 

@@ -10,6 +10,7 @@ from torch.nn.functional import embedding
 
 from marl_algo_common import (
     Adam,
+    Measured,
     OffPolicyLearner,
     QPolicy,
     RmsProp,
@@ -43,7 +44,6 @@ from marl_core import (
     Needs,
     Observation,
     Policy,
-    Stats,
     Transition,
     UsageError,
 )
@@ -124,11 +124,11 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
         settings, model = self.settings, self.model
         inputs = model.inputs(observation)
         utilities, hidden = model.step(inputs, self.tensor(self.memory))
-        actions = masked(utilities, inputs.mask).argmax(dim=1).cpu().numpy()
+        legal = cast("Tensor", inputs.mask).cpu().numpy()
+        actions: Array = np.where(legal, utilities.cpu().numpy(), -np.inf).argmax(axis=1)
         if chance := linear_schedule(
             *settings.exploration, self.schedule.steps / settings.exploration_steps
         ):
-            legal = cast("Tensor", inputs.mask).cpu().numpy()
             drawn = np.where(legal, self.rng.random(legal.shape), -1).argmax(axis=1)
             actions = np.where(self.rng.random(len(drawn)) < chance, drawn, actions)
         self.memory = model.remember(hidden, self.tensor(actions)).cpu().numpy()
@@ -140,13 +140,13 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
         after = transition.next_observation
         self.memory = self.memory * after.running[after.copy, None]
 
-    def learn(self, batch: Episodes) -> Stats:
+    def learn(self, batch: Episodes) -> Measured:
         loss = self.loss(batch)
         self.optimisers["model"].minimise(loss)
         self.model.reward_unit.fill_(self.reward.unit)
         if self.schedule.updates % self.settings.target_interval == 0:
             self.target_network.copy()
-        return {"loss/td": loss.item()}
+        return {"loss/td": loss}
 
     def loss(self, batch: Episodes) -> Tensor:
         settings, model, tensor = self.settings, self.model, self.tensor
@@ -177,9 +177,10 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
             settings.trace_decay,
         )
         error = (q - tensor(targets)) * tensor(counts)
-        sizes = error.detach().abs().mean(dim=1).cpu().numpy()
-        firsts = np.cumsum(batch.lengths) - batch.lengths
-        self.buffer.prioritise(batch.keys, np.add.reduceat(sizes, firsts) / batch.lengths)
+        if self.prioritises:
+            sizes = error.detach().abs().mean(dim=1).cpu().numpy()
+            firsts = np.cumsum(batch.lengths) - batch.lengths
+            self.buffer.prioritise(batch.keys, np.add.reduceat(sizes, firsts) / batch.lengths)
         return losses.td_loss(error, tensor(batch.weights.repeat(batch.lengths)))
 
     def _rewards(self, batch: Episodes) -> tuple[Array, Array]:

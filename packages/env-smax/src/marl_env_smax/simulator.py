@@ -39,7 +39,6 @@ class Simulator:
                 "'./packages/env-smax[jax]' && pip install --no-deps jaxmarl==0.2.0"
             )
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # or it would take a learner's GPU memory
-        os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "0")  # each result is needed at once
         os.environ.setdefault("PJRT_NPROC", "1")  # a step is too small to share between threads
         import jax
         from jax.flatten_util import ravel_pytree

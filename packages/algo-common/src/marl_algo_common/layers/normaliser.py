@@ -1,5 +1,7 @@
 """Standardising by a mean and a spread."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -36,10 +38,12 @@ class Normaliser(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """[rows, size], standardised and clipped."""
+        own: Any = self._buffers  # quicker to reach than attributes
+        mean, std = own["mean"], own["std"]
         if self.agents == 1:
-            x = (x - self.mean).div_(self.std)
-        elif len(self.mean):
-            x = (x.reshape(-1, len(self.mean)) - self.mean).div_(self.std).view(x.shape)
+            x = (x - mean).div_(std)
+        elif len(mean):
+            x = (x.reshape(-1, len(mean)) - mean).div_(std).view(x.shape)
         return x if self.clip is None else x.clamp(-self.clip, self.clip)
 
     def observe(self, x: Array) -> None:

@@ -2,8 +2,8 @@
 
 Rows are ordered by time, and within a time by episode, longest first; `sizes` counts the rows of
 each time. On a CPU `nn.GRU` spends most of its time recording small operations, so the backward
-pass is written out here, with all that doesn't depend on the time before done at once. With
-AVX-512, and while a learner asks for it, compiled kernels do both passes.
+pass is written out here, with all that doesn't depend on the time before done at once. While a
+learner asks for it, compiled kernels do both passes.
 """
 
 from typing import Any
@@ -26,30 +26,43 @@ class GruCell(nn.GRUCell):
         nn.init.xavier_uniform_(self.weight_ih)
         nn.init.zeros_(self.bias_ih)
 
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        if hx is None or torch.is_grad_enabled() or not self._is_compiled_for(input):
+            return super().forward(input, hx)
+        return self.unroll(input, [len(input)], hx)
+
+    def _is_compiled_for(self, x: Tensor) -> bool:
+        return goes_to_kernels(x) and x.dim() == 2 and self.bias and self.hidden_size <= _WIDEST
+
     def unroll(self, x: Tensor, sizes: list[int], first: Tensor) -> Tensor:
         """[rows, inputs] gives [rows, width]. No gradient reaches `first`, [sizes[0], width]."""
         hidden: Tensor
-        if goes_to_kernels(x) and self.hidden_size <= _WIDEST:
-            if x.shape != (sum(sizes), self.input_size) or first.shape != (
-                sizes[0],
-                self.hidden_size,
-            ):
+        if self._is_compiled_for(x):
+            fitting = (sum(sizes), self.input_size), (sizes[0], self.hidden_size)
+            if (x.shape, first.shape) != fitting:
                 raise RuntimeError("The inputs don't fit the GRU.")  # the kernels don't check
             weights = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
-            hidden = _Compiled.apply(x, sizes, first, torch.is_grad_enabled(), *weights)  # type: ignore[no-untyped-call]
+            if not torch.is_grad_enabled():
+                given = _as_arrays(x, sizes, first, weights)
+                return torch.from_numpy(kernels_for("gru").forward(*given, False)[0])
+            hidden = _Compiled.apply(x, sizes, first, *weights)  # type: ignore[no-untyped-call]
             return hidden
         drive = dense(x, self.weight_ih, self.bias_ih)
         hidden = _Unrolled.apply(drive, sizes, self.weight_hh, self.bias_hh, first)  # type: ignore[no-untyped-call]
         return hidden
 
 
+def _as_arrays(
+    x: Tensor, sizes: list[int], first: Tensor, weights: tuple[Tensor, ...]
+) -> tuple[Any, ...]:
+    return as_array(x), np.array(sizes), as_array(first), tuple(map(as_array, weights))
+
+
 class _Compiled(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, x: Tensor, sizes: list[int], first: Tensor, learns: bool, *weights: Tensor
-    ) -> Tensor:
-        ctx.given = as_array(x), np.array(sizes), as_array(first), tuple(map(as_array, weights))
-        ctx.results = kernels_for("gru").forward(*ctx.given, learns)
+    def forward(ctx: Any, x: Tensor, sizes: list[int], first: Tensor, *weights: Tensor) -> Tensor:
+        ctx.given = _as_arrays(x, sizes, first, weights)
+        ctx.results = kernels_for("gru").forward(*ctx.given, True)
         ctx.save_for_backward(hidden := torch.from_numpy(ctx.results[0]), *weights)
         return hidden
 
@@ -58,7 +71,7 @@ class _Compiled(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         _ = ctx.saved_tensors  # which raises if any has been changed in place
         by_x, by_weights = kernels_for("gru").backward(as_array(gradient), *ctx.given, *ctx.results)
-        return torch.from_numpy(by_x), None, None, None, *map(torch.from_numpy, by_weights)
+        return torch.from_numpy(by_x), None, None, *map(torch.from_numpy, by_weights)
 
 
 class _Unrolled(torch.autograd.Function):

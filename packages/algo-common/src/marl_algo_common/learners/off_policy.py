@@ -8,6 +8,7 @@ from torch import Tensor
 
 from marl_algo_common.after_update import AfterUpdate, TrainedNetwork, Update
 from marl_algo_common.buffers.device_replay import DeviceReplay
+from marl_algo_common.buffers.episodes import EpisodeReplay
 from marl_algo_common.buffers.replay import Replay
 from marl_algo_common.entropy import EntropyWeights
 from marl_algo_common.layers.arithmetic import Arithmetic
@@ -82,7 +83,8 @@ class OffPolicyLearner(TorchLearner[S, M]):
         self.entropy: EntropyWeights | None = self.build_part(getattr(own, "entropy", None))
         self.schedule, self.adopted = self.build_schedule(), False
         self.means = TensorMeans()  # what the next `update` logs
-        self.prioritises = type(buffer) is not Replay  # whether TD errors are worth fetching
+        # Whether TD errors are worth fetching from the device.
+        self.prioritises = type(buffer) not in (Replay, EpisodeReplay)
         self._mirror = (
             DeviceReplay.where_it_fits(buffer, context) if type(buffer) is Replay else None
         )
