@@ -8,8 +8,9 @@ from marl_algo_common.layers import low_precision
 from marl_core.testing import ToyEnv
 
 
-def train(out, learner, precision, **more):
-    own = {"hidden": [128, 128], "batch_size": 256, "warmup_steps": 10, "precision": precision}
+def train(out, learner, precision=None, **more):
+    own = {"hidden": [128, 128], "batch_size": 256, "warmup_steps": 10}
+    own |= {"precision": precision} if precision else {}
     config = {
         "learner": {"name": learner, **own},
         "copies": 1,
@@ -31,7 +32,18 @@ def test_a_run_in_bfloat16_differs_and_resumes_exactly(tmp_path, learner):
 
 
 @pytest.mark.parametrize(("native", "recorded"), [(True, "bfloat16"), (False, "float32")])
-def test_auto_is_recorded_as_what_the_processor_has(tmp_path, monkeypatch, native, recorded):
+def test_the_default_is_what_the_processor_has_and_is_recorded(
+    tmp_path, monkeypatch, native, recorded
+):
     monkeypatch.setattr(low_precision, "has_native_bfloat16", lambda: native)
-    train(tmp_path, "sac", "auto")
+    train(tmp_path, "sac")
     assert marl_core.read_run(tmp_path).config["learner"]["precision"] == recorded
+
+
+def test_a_run_keeps_its_precision_on_another_processor(tmp_path, monkeypatch):
+    monkeypatch.setattr(low_precision, "has_native_bfloat16", lambda: False)
+    train(tmp_path / "whole", "sac")
+    train(tmp_path / "moved", "sac", callback=lambda line: line["step"] < 12)
+    monkeypatch.setattr(low_precision, "has_native_bfloat16", lambda: True)
+    marl_core.resume(tmp_path / "moved", components=[ToyEnv], progress=False)
+    assert outcome(tmp_path / "moved") == outcome(tmp_path / "whole")

@@ -94,6 +94,26 @@ def test_a_gradient_penalty_has_the_standard_gradient():
     torch.testing.assert_close(gradient(compiled(layers)), gradient(layers))
 
 
+def test_a_gradient_penalty_reaches_the_weights_of_a_bfloat16_layer():
+    layers, x = layers_of([3, 256, 256, 1]), torch.randn(256, 3, requires_grad=True)
+
+    def gradient():
+        (slope,) = torch.autograd.grad(layers(x).sum(), x, create_graph=True)
+        return torch.autograd.grad(slope.square().sum(), layers[2].weight)[0]
+
+    with Arithmetic(bfloat16=True):
+        rounded = gradient()
+    assert 0 < (rounded - gradient()).norm() / gradient().norm() < 0.08
+
+
+@pytest.mark.parametrize("path", [compiled, lambda layers: layers], ids=["kernels", "torch"])
+def test_bfloat16_spares_wide_inputs_and_outputs(path):
+    layers, x = layers_of([256, 256, 256]), torch.randn(256, 256)
+    with Arithmetic(bfloat16=True):
+        spared = path(layers)(x)
+    assert torch.equal(spared, path(layers)(x))
+
+
 def test_a_copy_and_new_weights_are_seen():
     layers, x = layers_of([3, 8, 2]), torch.randn(5, 3)
     run = compiled(layers)

@@ -26,6 +26,17 @@ def test_values_and_gradients_match_double_precision(layer, frozen, rows, inputs
     torch.testing.assert_close(results(layer, torch.float32), expected, atol=2e-4, rtol=1e-4)
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch has no oneDNN here")
+def test_a_gradient_penalty_has_the_standard_gradient():
+    x, weight = (torch.randn(shape, requires_grad=True) for shape in ((5, 3), (4, 3)))
+
+    def gradient(layer):
+        (slope,) = torch.autograd.grad(layer(x, weight, None).tanh().sum(), x, create_graph=True)
+        return torch.autograd.grad(slope.square().sum(), weight)
+
+    torch.testing.assert_close(gradient(OneDnnDense.apply), gradient(torch.nn.functional.linear))
+
+
 def test_rows_are_rounded_to_few_sizes_and_the_padding_never_shows():
     assert [round_rows(rows) for rows in (0, 7, 192, 256, 1_025)] == [0, 7, 192, 256, 1_152]
     network = mlp((64, 64, 3))

@@ -75,8 +75,8 @@ _USUAL: dict[str, tuple[Any, ...]] = {  # the help, other libraries' names, and 
     "recurrent": ("Give each agent memory, by ending its encoder in a GRU.", "use_rnn lstm"),
 }
 _PRECISION = (
-    "Precision of wide layers' products during updates; auto is bfloat16 on a CPU that has it "
-    "natively, and otherwise float32."
+    "Precision of the products between wide hidden layers during training; auto is bfloat16 on a "
+    "CPU that has it natively, and otherwise float32."
 )
 _PARTS = {
     "encoder": (
@@ -107,7 +107,7 @@ def usual(name: str, default: Any = None) -> Any:
             return chosen(kind, default_encoder, doc, known_as="features_extractor_class policy")
         return chosen(kind, default, doc)
     if name == "precision":
-        return setting("float32", _PRECISION, known_as="dtype amp", auto=precision_for)
+        return setting("auto", _PRECISION, known_as="dtype amp", auto=precision_for)
     doc, known_as, *validators = _USUAL[name]
     return setting(default, doc, *validators, known_as=known_as)
 

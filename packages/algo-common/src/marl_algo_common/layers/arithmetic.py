@@ -13,7 +13,8 @@ from marl_core import Array
 
 LANES = 16
 """The number of floats in one of the compiled kernels' vectors."""
-_HAS_VECTORS = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+_CAPABILITY = torch.backends.cpu.get_cpu_capability()
+HAS_AVX512, _HAS_VECTORS = _CAPABILITY == "AVX512", _CAPABILITY in ("AVX2", "AVX512")
 
 
 @define

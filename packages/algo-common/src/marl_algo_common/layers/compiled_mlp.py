@@ -74,12 +74,13 @@ class CompiledMlp:
     def forward(self, inputs: Tensor) -> tuple[Tensor, list[_Pass]]:
         kernels, arrays, passes = kernels_for("mlp"), iter(self._arrays), list[_Pass]()
         x, rounds = as_array(inputs), current_arithmetic().bfloat16
-        for _, norm, relu in self.blocks:
+        for linear, norm, relu in self.blocks:
             weight, bias, (rows, units) = next(arrays), next(arrays), x.shape
             if weight.shape[1] != units:  # the kernels don't check their bounds
                 raise RuntimeError(f"A layer of {weight.shape[1]} inputs was given {units}.")
             low = (
                 rounds
+                and linear.may_round
                 and gains_from_bfloat16(rows, weight.shape)
                 and not (units | rows | len(weight)) & 1
             )

@@ -23,6 +23,8 @@ _ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 class Linear(nn.Linear):
     """`nn.Linear` with Xavier-uniform weights times `gain`, zero biases, and a faster product."""
 
+    may_round = False  # to bfloat16; only layers between hidden units may
+
     def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
         self.gain = gain
         super().__init__(inputs, outputs)
@@ -33,11 +35,11 @@ class Linear(nn.Linear):
 
     def forward(self, x: Tensor) -> Tensor:
         """[..., inputs] gives [..., outputs]."""
-        return _affine(x, self.weight, self.bias)
+        return _affine(x, self.may_round, self.weight, self.bias)
 
 
-def _affine(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    if goes_to_bfloat16(x, weight):
+def _affine(x: Tensor, may_round: bool, weight: Tensor, bias: Tensor) -> Tensor:
+    if may_round and goes_to_bfloat16(x, weight):
         return cast("Tensor", Bfloat16Dense.apply(x, weight, bias))  # type: ignore[no-untyped-call]
     if not goes_to_onednn(x, weight):
         return nn.functional.linear(x, weight, bias)
@@ -61,7 +63,7 @@ class Stack(nn.Sequential):
             return cast("Tensor", super().forward(x))  # type: ignore[no-untyped-call]
         for layer in layers:
             if type(layer) is Linear:
-                x = _affine(x, **cast("Any", layer._parameters))
+                x = _affine(x, layer.may_round, **cast("Any", layer._parameters))
             else:
                 x = x.relu_() if type(layer) is nn.ReLU and layer.inplace else layer(x)
         return x
@@ -75,7 +77,8 @@ def hidden_layers(
     require_weights(count, f"learner.hidden, or whichever setting gives a width of {max(sizes):,}")
     layers: list[nn.Module] = []
     for index, (inputs, outputs) in enumerate(pairwise(sizes)):
-        layers.append(Linear(inputs, outputs))
+        layers.append(linear := Linear(inputs, outputs))
+        linear.may_round = index > 0
         layers += [nn.LayerNorm(outputs)] if layer_norm else []
         layers.append(_ACTIVATIONS[activations[min(index, len(activations) - 1)]]())
     return layers

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+from marl_algo_common.layers.arithmetic import HAS_AVX512
+
 _HAS_WIDE_VECTORS = HAS_AVX512 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _MIN_MULTIPLICATIONS = 4_000_000  # below this, calling oneDNN costs more than it saves
 _WIDE = 256  # MKL is slowest on a few inputs into so many outputs, so there it pays sooner
@@ -58,6 +59,12 @@ def _weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
     )
 
 
+def differentiable_slopes(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    """A dense layer's slopes in plain torch, for a loss that holds a gradient, as a penalty may."""
+    x, weight = ctx.saved_tensors
+    return gradient @ weight, gradient.T @ x, gradient.sum(0) if ctx.needs_input_grad[2] else None
+
+
 class OneDnnDense(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -65,8 +72,9 @@ class OneDnnDense(torch.autograd.Function):
         return _product(x, weight, bias)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            return differentiable_slopes(ctx, gradient)
         x, weight = ctx.saved_tensors
         for_x, for_weight, for_bias = ctx.needs_input_grad
         return (

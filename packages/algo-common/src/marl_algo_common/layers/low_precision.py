@@ -1,7 +1,7 @@
-"""Wide layers' products in bfloat16, for the setting `precision`.
+"""Products between wide hidden layers in bfloat16, for the setting `precision`.
 
-Weights, gradients, optimisers, activations and narrow layers all stay in float32. A critic's last
-layer is narrow, so values are never rounded.
+Weights, gradients, optimisers and activations all stay in float32. So do a network's first and
+last layers, so that observations and values are never rounded.
 """
 
 import math
@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from marl_algo_common.layers.arithmetic import current_arithmetic
+from marl_algo_common.layers.fast_matmul import differentiable_slopes
 
 Precision = Literal["auto", "float32", "bfloat16"]
 """The values of the setting `precision`."""
@@ -52,11 +53,14 @@ def _product(left: Tensor, right: Tensor) -> Tensor:
 class Bfloat16Dense(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
         ctx.rounded = x, weight = x.bfloat16(), weight.bfloat16()
         return _product(x, weight.T).add_(bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            return differentiable_slopes(ctx, gradient)
         (x, weight), (for_x, for_weight, for_bias) = ctx.rounded, ctx.needs_input_grad
         rounded = gradient.bfloat16()
         return (
