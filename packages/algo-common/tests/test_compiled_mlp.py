@@ -114,6 +114,30 @@ def test_bfloat16_spares_wide_inputs_and_outputs(path):
     assert torch.equal(spared, path(layers)(x))
 
 
+def in_float64(network, x):
+    return copy.deepcopy(network).double()(x.double())
+
+
+def under_autocast(network, x):
+    with torch.autocast("cpu"):
+        return network(x)
+
+
+def through_torch_func(network, x):
+    return torch.func.grad(lambda x: network(x).sum())(x)
+
+
+@pytest.mark.parametrize("use", [in_float64, under_autocast, through_torch_func])
+def test_other_uses_of_a_network_are_left_to_torch(use):
+    spec = InputSpec.of(EnvSpec(observation=Box(-1, 1, (3,)), action=Discrete(2)), (128, 128))
+    network = Network(Choice.resolve(Registry(), "encoder", {"name": Mlp}), spec, 2)
+    network.register_forward_pre_hook(lambda _, x: Inputs(x[0], x[0], {}, spec.parts))
+    x = torch.randn(256, 3)
+    with Arithmetic(compiled=True, bfloat16=True):
+        result = use(network, x)
+    assert torch.equal(result, use(network, x))
+
+
 def test_a_copy_and_new_weights_are_seen():
     layers, x = layers_of([3, 8, 2]), torch.randn(5, 3)
     run = compiled(layers)

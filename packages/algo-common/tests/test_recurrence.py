@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -45,6 +46,28 @@ def test_the_compiled_passes_are_the_torch_ones(lengths, inputs, width):
     expected = results()
     with Arithmetic(compiled=True):
         torch.testing.assert_close(results(), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_changes_in_place_are_harmless_or_refused(compiled):
+    cell, x, first = GruCell(4, 8), torch.randn(6, 4), torch.randn(3, 8)
+    with Arithmetic(compiled=compiled):
+        kept, changed, spoiled = (cell.unroll(x, [3, 3], first) for _ in range(3))
+    expected = torch.autograd.grad(kept.relu().sum(), cell.weight_hh)
+    first.zero_()
+    torch.testing.assert_close(torch.autograd.grad(changed.relu_().sum(), cell.weight_hh), expected)
+    x.zero_()
+    with pytest.raises(RuntimeError, match="inplace"):
+        spoiled.sum().backward()
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_second_derivative_is_refused(compiled):
+    x = torch.randn(6, 4, requires_grad=True)
+    with Arithmetic(compiled=compiled):
+        hidden = GruCell(4, 8).unroll(x, [3, 3], torch.zeros(3, 8))
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        torch.autograd.grad(hidden.sum(), x, create_graph=True)
 
 
 def test_sequences_are_packed_by_time_and_longest_first():

@@ -125,7 +125,7 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
         inputs = model.inputs(observation)
         utilities, hidden = model.step(inputs, self.tensor(self.memory))
         legal = cast("Tensor", inputs.mask).cpu().numpy()
-        actions: Array = np.where(legal, utilities.cpu().numpy(), -np.inf).argmax(axis=1)
+        actions: Array = np.where(legal, utilities.numpy(force=True), -np.inf).argmax(axis=1)
         if chance := linear_schedule(
             *settings.exploration, self.schedule.steps / settings.exploration_steps
         ):
@@ -146,7 +146,7 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
         self.model.reward_unit.fill_(self.reward.unit)
         if self.schedule.updates % self.settings.target_interval == 0:
             self.target_network.copy()
-        return {"loss/td": loss}
+        return {"loss/td": loss.detach()}
 
     def loss(self, batch: Episodes) -> Tensor:
         settings, model, tensor = self.settings, self.model, self.tensor

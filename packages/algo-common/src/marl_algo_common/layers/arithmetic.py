@@ -38,12 +38,27 @@ _current = ContextVar("arithmetic", default=_PLAIN)
 current_arithmetic = _current.get
 
 
+def is_plain_float32(x: Tensor) -> bool:
+    """Whether a fast path may take it: autocast and `torch.func` need torch's own operations."""
+    return x.dtype == torch.float32 and not (
+        torch.is_autocast_enabled("cpu" if x.is_cpu else x.device.type)
+        or torch._C._are_functorch_transforms_active()
+    )
+
+
+def require_first_order(layer: str) -> None:
+    """For a backward pass that is written out, and so leaves no graph."""
+    if torch.is_grad_enabled():
+        raise RuntimeError(f"{layer} has no second derivative, which create_graph=True asks for.")
+
+
 def goes_to_kernels(x: Tensor) -> bool:
     """Whether a layer should use its kernel, which beats torch only on one thread."""
     return (
         current_arithmetic().compiled
         and _HAS_VECTORS
-        and (x.is_cpu, x.dtype, torch.get_num_threads()) == (True, torch.float32, 1)
+        and (x.is_cpu, torch.get_num_threads()) == (True, 1)
+        and is_plain_float32(x)
         and x.shape[0] > 0
     )
 

@@ -5,7 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from marl_algo_common.layers.arithmetic import LANES, as_array, goes_to_kernels, kernels_for
+from marl_algo_common.layers.arithmetic import (
+    LANES,
+    as_array,
+    goes_to_kernels,
+    kernels_for,
+    require_first_order,
+)
 
 
 def attention_is_compiled(keys: Tensor) -> bool:
@@ -40,7 +46,7 @@ class _Compiled(torch.autograd.Function):
         return torch.from_numpy(kernels_for("attention").forward(*map(as_array, given)))
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        require_first_order("Compiled attention")
         slopes = kernels_for("attention").backward(*map(as_array, (gradient, *ctx.saved_tensors)))
         return *map(torch.from_numpy, slopes), None

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from marl_algo_common.layers.arithmetic import HAS_AVX512
+from marl_algo_common.layers.arithmetic import HAS_AVX512, is_plain_float32
 
 _HAS_WIDE_VECTORS = HAS_AVX512 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _MIN_MULTIPLICATIONS = 4_000_000  # below this, calling oneDNN costs more than it saves
@@ -22,7 +22,8 @@ def goes_to_onednn(x: Tensor, weight: Tensor) -> bool:
         and not torch.compiler.is_exporting()
         and x.shape[0] * weight.numel()
         >= _MIN_MULTIPLICATIONS / (4 if weight.shape[0] >= _WIDE else 1)
-        and (x.dim(), x.is_cpu, x.dtype) == (2, True, torch.float32)
+        and (x.dim(), x.is_cpu) == (2, True)
+        and is_plain_float32(x)
     )
 
 

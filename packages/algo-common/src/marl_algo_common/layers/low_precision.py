@@ -12,7 +12,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from marl_algo_common.layers.arithmetic import current_arithmetic
+from marl_algo_common.layers.arithmetic import current_arithmetic, is_plain_float32
 from marl_algo_common.layers.fast_matmul import differentiable_slopes
 
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -39,7 +39,10 @@ def gains_from_bfloat16(rows: int, weight_shape: Sequence[int]) -> bool:
 
 def goes_to_bfloat16(x: Tensor, weight: Tensor) -> bool:
     return (
-        current_arithmetic().bfloat16 and x.dim() == 2 and gains_from_bfloat16(len(x), weight.shape)
+        current_arithmetic().bfloat16
+        and x.dim() == 2
+        and gains_from_bfloat16(len(x), weight.shape)
+        and is_plain_float32(x)
     )
 
 

@@ -12,7 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from marl_algo_common.layers.arithmetic import as_array, goes_to_kernels, kernels_for
+from marl_algo_common.layers.arithmetic import (
+    as_array,
+    goes_to_kernels,
+    kernels_for,
+    require_first_order,
+)
 from marl_algo_common.layers.fast_matmul import dense
 
 _WIDEST = 256  # beyond this, torch's products use the cache better
@@ -29,26 +34,28 @@ class GruCell(nn.GRUCell):
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
         if hx is None or torch.is_grad_enabled() or not self._is_compiled_for(input):
             return super().forward(input, hx)
-        return self.unroll(input, [len(input)], hx)
+        return self._through_kernels(input, [len(input)], hx)
+
+    def unroll(self, x: Tensor, sizes: list[int], first: Tensor) -> Tensor:
+        """[rows, inputs] gives [rows, width]. No gradient reaches `first`, [sizes[0], width]."""
+        if self._is_compiled_for(x):
+            return self._through_kernels(x, sizes, first)
+        drive = dense(x, self.weight_ih, self.bias_ih)
+        hidden: Tensor = _Unrolled.apply(drive, sizes, self.weight_hh, self.bias_hh, first)  # type: ignore[no-untyped-call]
+        return hidden
 
     def _is_compiled_for(self, x: Tensor) -> bool:
         return goes_to_kernels(x) and x.dim() == 2 and self.bias and self.hidden_size <= _WIDEST
 
-    def unroll(self, x: Tensor, sizes: list[int], first: Tensor) -> Tensor:
-        """[rows, inputs] gives [rows, width]. No gradient reaches `first`, [sizes[0], width]."""
-        hidden: Tensor
-        if self._is_compiled_for(x):
-            fitting = (sum(sizes), self.input_size), (sizes[0], self.hidden_size)
-            if (x.shape, first.shape) != fitting:
-                raise RuntimeError("The inputs don't fit the GRU.")  # the kernels don't check
-            weights = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
-            if not torch.is_grad_enabled():
-                given = _as_arrays(x, sizes, first, weights)
-                return torch.from_numpy(kernels_for("gru").forward(*given, False)[0])
-            hidden = _Compiled.apply(x, sizes, first, *weights)  # type: ignore[no-untyped-call]
-            return hidden
-        drive = dense(x, self.weight_ih, self.bias_ih)
-        hidden = _Unrolled.apply(drive, sizes, self.weight_hh, self.bias_hh, first)  # type: ignore[no-untyped-call]
+    def _through_kernels(self, x: Tensor, sizes: list[int], first: Tensor) -> Tensor:
+        fitting = (sum(sizes), self.input_size), (sizes[0], self.hidden_size)
+        if (x.shape, first.shape, first.dtype) != (*fitting, x.dtype):
+            raise RuntimeError("The inputs don't fit the GRU.")  # the kernels don't check
+        weights = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
+        if not torch.is_grad_enabled():
+            given = _as_arrays(x, sizes, first, weights)
+            return torch.from_numpy(kernels_for("gru").forward(*given, False)[0])
+        hidden: Tensor = _Compiled.apply(x, sizes, first, *weights)  # type: ignore[no-untyped-call]
         return hidden
 
 
@@ -61,14 +68,15 @@ def _as_arrays(
 class _Compiled(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, sizes: list[int], first: Tensor, *weights: Tensor) -> Tensor:
-        ctx.given = _as_arrays(x, sizes, first, weights)
+        # The first and the new hidden states are copied, since a caller may change them in place.
+        ctx.given = _as_arrays(x, sizes, first.clone(), weights)
         ctx.results = kernels_for("gru").forward(*ctx.given, True)
-        ctx.save_for_backward(hidden := torch.from_numpy(ctx.results[0]), *weights)
-        return hidden
+        ctx.save_for_backward(x, *weights)
+        return torch.from_numpy(ctx.results[0].copy())
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        require_first_order("A GRU's `unroll`")
         _ = ctx.saved_tensors  # which raises if any has been changed in place
         by_x, by_weights = kernels_for("gru").backward(as_array(gradient), *ctx.given, *ctx.results)
         return torch.from_numpy(by_x), None, None, *map(torch.from_numpy, by_weights)
@@ -99,8 +107,8 @@ class _Unrolled(torch.autograd.Function):
         return hidden
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        require_first_order("A GRU's `unroll`")
         (weight, gates, own, n, earlier), sizes = ctx.saved_tensors, ctx.sizes
         (r, z), slope = gates.chunk(2, dim=1), torch.ops.aten
         # A hidden state's derivatives by the input's part of n, then by its own of r, z and n.
