@@ -9,7 +9,7 @@ import numpy as np
 
 from marl_core import Array, CannotDrawError
 from marl_core.toolkit import missing_extra
-from marl_env_gym.display import without_missing_devices
+from marl_env_gym.display import remember_opengl_failure, without_missing_devices
 from marl_env_gym.simulator import Simulator
 from marl_env_gym.tasks import PACKAGE
 
@@ -35,6 +35,7 @@ class Painter:
         except gymnasium.error.DependencyNotInstalled as error:
             raise CannotDrawError(str(missing_extra("Drawing", PACKAGE, "draw"))) from error
         except Exception as error:
+            remember_opengl_failure(error)
             raise CannotDrawError(
                 f"The task could not be drawn ({type(error).__name__}: {error}). "
                 "Without a display, MuJoCo tasks need MUJOCO_GL=egl or MUJOCO_GL=osmesa."
