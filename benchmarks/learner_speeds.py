@@ -63,23 +63,23 @@ def _control(python: str) -> Iterator[Contest]:
 
 def _smax(python: str, source: str) -> Iterator[Contest]:
     """Both explore at random, so that episodes keep the mean length of JaxMARL's sequences."""
-    copies, length, updates = 16, 18, 80
-    steps = copies * length * updates
-    for batch in (32, 128):  # the second replays each step as often as our defaults do
+    length = 18
+    # The last two replay each step as often as our defaults do.
+    for copies, batch, updates in ((16, 32, 80), (16, 128, 80), (128, 1_024, 12)):
+        steps, untimed = copies * length * updates, max(5_000, 30 * batch)
         learner = {"batch_size": batch, "updates_per_episode": 1 / copies, "last_action": False}
         settings = {
             "env.name": "smax:3m",
             "learner": {"name": "qmix", "exploration": [1, 1], **learner},
             "copies": copies,
-            "steps": 2 * steps,
+            "steps": untimed + 2 * steps,
             "log_every": 100,
         }
-        ours = Training(settings, 5_000, 5_000 + steps)
+        ours = Training(settings, untimed, untimed + steps)
         arguments = source, copies, batch, length, updates
         theirs = partial(peer_rate, python, "jaxmarl_qmix.py", steps, *arguments)
-        yield Contest(
-            f"`qmix` on `smax:3m`, batches of {batch}, steps", ours.rate, "JaxMARL", theirs
-        )
+        job = f"`qmix` on `smax:3m`, {copies} copies, batches of {batch:,}, steps"
+        yield Contest(job, ours.rate, "JaxMARL", theirs)
 
 
 def _routing(python: str) -> Iterator[Contest]:
