@@ -3,10 +3,11 @@
 import io
 import math
 import os
-from contextlib import redirect_stderr, redirect_stdout
+import sys
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from marl_core import Array, UsageError
 from marl_core.toolkit import suggestion
 
 _NEEDED = ("jaxmarl", "jax", "flax", "chex", "jaxtyping")
+_STREAMS = ("stdout", "stderr", "__stdout__", "__stderr__")
 
 
 class View(NamedTuple):
@@ -43,10 +45,8 @@ class Simulator:
         import jax
         from jax.flatten_util import ravel_pytree
 
-        with (
-            redirect_stdout(io.StringIO()),
-            redirect_stderr(io.StringIO()),
-        ):  # it reports on its optional parts
+        # JaxMARL reports on its optional parts, after resetting the streams to the original ones.
+        with patch.multiple(sys, **dict.fromkeys(_STREAMS, io.StringIO())):
             from jaxmarl.environments.smax import HeuristicEnemySMAX, smax_env
 
         if map_name not in (maps := smax_env.MAP_NAME_TO_SCENARIO):
