@@ -15,7 +15,6 @@ from marl_core import Array, UsageError
 from marl_core.toolkit import suggestion
 
 _NEEDED = ("jaxmarl", "jax", "flax", "chex", "jaxtyping")
-_STREAMS = ("stdout", "stderr", "__stdout__", "__stderr__")
 
 
 class View(NamedTuple):
@@ -46,7 +45,8 @@ class Simulator:
         from jax.flatten_util import ravel_pytree
 
         # JaxMARL reports on its optional parts, after resetting the streams to the original ones.
-        with patch.multiple(sys, **dict.fromkeys(_STREAMS, io.StringIO())):
+        quiet = io.StringIO()
+        with patch.multiple(sys, stdout=quiet, stderr=quiet, __stdout__=quiet, __stderr__=quiet):
             from jaxmarl.environments.smax import HeuristicEnemySMAX, smax_env
 
         if map_name not in (maps := smax_env.MAP_NAME_TO_SCENARIO):
