@@ -16,6 +16,9 @@ from afem_samples import MESHES, measures, refined
 from marl_core import UsageError
 from marl_env_afem.io.reading import read_mesh
 
+SINCE_GMSH_5 = pytest.mark.skipif(gmsh.GMSH_API_VERSION_MAJOR < 5, reason="it needs Gmsh 5")
+VERSIONS = [2.2, 4.1, pytest.param(4.2, marks=SINCE_GMSH_5)]
+
 
 @contextmanager
 def opened(path):
@@ -72,7 +75,7 @@ def test_an_abaqus_files_boundaries_stay_apart_in_gmsh(tmp_path):
     assert {name: found[name] for name in wanted} == pytest.approx(wanted)
 
 
-@pytest.mark.parametrize("version", [2.2, 4.1])
+@pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("binary", [0, 1])
 @pytest.mark.parametrize("order", [1, 2])
 @pytest.mark.parametrize("shape", [parts.quarter_ring, parts.hollow_octant])
@@ -84,6 +87,45 @@ def test_each_of_gmshs_formats_gives_the_same_part(tmp_path, shape, version, bin
         pytest.approx(plain)
     )
     assert plain["b"] == pytest.approx(2 * plain["a"], rel=0.01)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("binary", [0, 1])
+def test_views_and_embedded_entities_are_read_in_each_format(tmp_path, version, binary):
+    (tmp_path / "cube.geo").write_text("""SetFactory("OpenCASCADE");
+        Box(1) = {0, 0, 0, 1, 1, 1};
+        Point(20) = {0.5, 0.5, 0}; Point{20} In Surface{5};
+        Rectangle(20) = {0.2, 0.2, 0.7, 0.3, 0.3}; Surface{20} In Volume{1};
+        Physical Volume("part") = {1}; Physical Surface("crack") = {20};
+        Mesh.MeshSizeMax = 0.4;""")
+    path = tmp_path / "cube.msh"
+    with opened(tmp_path / "cube.geo"):
+        gmsh.model.mesh.generate(3)
+        gmsh.option.setNumber("Mesh.MshFileVersion", version)
+        gmsh.option.setNumber("Mesh.Binary", binary)
+        nodes, places, _ = gmsh.model.mesh.getNodes()
+        cells = gmsh.model.mesh.getElementsByType(4)[0]
+        heights = gmsh.model.mesh.getBarycenters(4, -1, False, True)[2::3]
+        for kind, labels, values in (("NodeData", nodes, places), ("ElementData", cells, heights)):
+            view = gmsh.view.add(kind)
+            gmsh.view.addHomogeneousModelData(view, 0, "", kind, labels, values)
+            gmsh.view.write(view, str(path), append=path.exists())
+            gmsh.option.setNumber("PostProcessing.SaveMesh", 0)
+    read = read_mesh(path)
+    points = read.content.points
+    assert read.content.point_data["NodeData"] == pytest.approx(points)
+    assert read.content.cell_data["ElementData"][3] == pytest.approx(
+        points[read.mesh.cells, 2].mean(axis=1)
+    )
+    assert measures(path) == pytest.approx({"part": 1, "crack": 0.09, "*": 6.09})
+
+
+@pytest.mark.parametrize("version", ["4", "4.3", "5.0"])
+def test_an_unknown_version_of_gmshs_format_is_named(tmp_path, version):
+    path = tmp_path / "other.msh"
+    path.write_text((MESHES / "overlap_numbered41.msh").read_text().replace("4.1", version, 1))
+    with pytest.raises(UsageError, match=f"format {version}.*MshFileVersion = 4.1"):
+        read_mesh(path)
 
 
 def test_overlapping_and_like_named_groups_take_conditions(tmp_path):

@@ -1,4 +1,4 @@
-"""Gmsh's formats 2.2 and 4.1, as text or binary.
+"""Gmsh's formats 2.2, 4.1 and 4.2, as text or binary.
 
 meshio keeps only one of an entity's groups, and fails on an entity that has none.
 """
@@ -17,7 +17,8 @@ _TYPES = {15: (0, 1), 1: (1, 2), 8: (1, 3), 2: (2, 3), 9: (2, 6), 4: (3, 4), 11:
 _OTHER_TYPES = {3: "quad", 10: "quad", 16: "quad", 5: "hexahedron", 6: "prism", 7: "pyramid"}
 _TEN_NODES = [0, 1, 2, 3, 4, 5, 6, 7, 9, 8]  # Gmsh swaps the last two
 _SECTION = re.compile(rb"\s*\$(\w+)[ \t]*\r?\n")
-_HEADER = re.compile(rb"\$MeshFormat\s+(2(?:\.\d)?|4\.1)\s+([01])\s+(\d)")
+_HEADER = re.compile(rb"\$MeshFormat\s+(?!4\.0)(\d+(?:\.\d+)?)\s+([01])\s+(\d)")  # meshio has 4.0
+_VERSIONS = (2.0, 2.1, 2.2, 4.1, 4.2)
 _WINDOW = 4_096  # elements of one kind that are looked for at a time
 _KNOWN = {
     "MeshFormat",
@@ -78,7 +79,11 @@ class _Numbers:
 def read_gmsh(data: bytes) -> Content:
     header = _HEADER.search(data)
     assert header is not None
-    modern, binary, size = header[1] == b"4.1", header[2] == b"1", f"u{header[3].decode()}"
+    version, binary, size = float(header[1]), header[2] == b"1", f"u{header[3].decode()}"
+    if version not in _VERSIONS:
+        raise UsageError(
+            f"it is in Gmsh's format {version}. Save it with Mesh.MshFileVersion = 4.1"
+        )
     sections: dict[str, list[bytes]] = defaultdict(list)
     for name, body in _sections(data):
         sections[name].append(body)
@@ -88,8 +93,8 @@ def read_gmsh(data: bytes) -> Content:
         raise UsageError(f"it has no section ${min(missing)}")
 
     bounds: dict[tuple[int, int], list[int]] = {}
-    if modern:
-        physicals, bounds = _entities(sections.get("Entities"), binary, size)
+    if version >= 4:
+        physicals, bounds = _entities(sections.get("Entities"), version, binary, size)
         labels, points, node_entities = _nodes_41(_Numbers(sections["Nodes"][0], binary), size)
         blocks = list(_elements_41(_Numbers(sections["Elements"][0], binary), size, physicals))
     else:
@@ -112,9 +117,9 @@ def read_gmsh(data: bytes) -> Content:
         content.cad = CadModel(node_entities=node_entities, bounds=bounds)
     _require_cells(content, bounds)
     for body in sections.pop("NodeData", ()):
-        _add_node_data(content, labels, *_data(body, binary))
+        _add_node_data(content, labels, *_data(body, version, binary, size))
     for body in sections.pop("ElementData", ()):
-        _add_element_data(content, blocks, *_data(body, binary))
+        _add_element_data(content, blocks, *_data(body, version, binary, size))
     content.dropped += [f"the section ${name}" for name in sections if name not in _KNOWN]
     return content
 
@@ -136,7 +141,7 @@ def _counted(body: bytes, binary: bool) -> tuple[int, _Numbers]:
 
 
 def _entities(
-    bodies: list[bytes] | None, binary: bool, size: str
+    bodies: list[bytes] | None, version: float, binary: bool, size: str
 ) -> tuple[dict[tuple[int, int], list[int]], dict[tuple[int, int], list[int]]]:
     """Each one's physical numbers, and the tags of those that bound it."""
     physicals, bounds = {}, {}
@@ -147,6 +152,8 @@ def _entities(
                 physicals[key] = numbers.tags(size)
                 if dimension:
                     bounds[key] = numbers.tags(size)
+                if dimension and version >= 4.2:  # the dimensions and tags of embedded entities
+                    numbers.take(numbers.integers(1, size)[0], "2i4")
     return physicals, bounds
 
 
@@ -239,7 +246,7 @@ def _require_cells(content: Content, bounds: dict[tuple[int, int], list[int]]) -
         )
 
 
-def _data(body: bytes, binary: bool) -> tuple[str, Array, Array]:
+def _data(body: bytes, version: float, binary: bool, size: str) -> tuple[str, Array, Array]:
     """A view's name, the labels that it has values for, and those: [labels, components]."""
     tags = []
     for _ in range(3):  # text, reals and integers
@@ -247,9 +254,21 @@ def _data(body: bytes, binary: bool) -> tuple[str, Array, Array]:
         *own, body = body.split(b"\n", int(count))
         tags.append(own)
     components, entries = map(int, tags[2][1:3])
-    labels, values = _Numbers(body, binary).take(entries, "i4", f"({components},)f8")
+    numbers, entry = _Numbers(body, binary), f"({components},)f8"
+    labels, values = (
+        _entries_42(numbers, size, entry) if version >= 4.2 else numbers.take(entries, "i4", entry)
+    )
     name = b"".join(tags[0][:1]).decode(errors="replace").strip().strip('"') or "data"
     return name, labels, values[:, 0] if components == 1 else values
+
+
+def _entries_42(numbers: _Numbers, size: str, entry: str) -> list[Array]:
+    """A view's labels and values. Each block has a count, then its labels, then their values."""
+    parts = [numbers.take(0, size, entry)]
+    for _ in range(numbers.integers(4, size)[0]):
+        (count,) = numbers.integers(1, size)
+        parts.append(numbers.take(count, size) + numbers.take(count, entry))
+    return list(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _spread(labels: Array, given: Array, values: Array, what: str) -> Array:
