@@ -102,7 +102,7 @@ class Dqn(OffPolicyLearner[Any, QModel]):
     def explore(self, observation: Observation) -> Array:
         """ε-greedy."""
         settings, inputs = self.settings, self.model.inputs(observation)
-        greedy = masked(self.model(inputs), inputs.mask).numpy(force=True).argmax(axis=1)
+        greedy = masked(self.model(inputs), inputs.mask).cpu().numpy().argmax(axis=1)
         first, last = settings.exploration
         chance = linear_schedule(first, last, self.progress / settings.exploration_share)
         explores = self.rng.random(len(greedy)) < chance

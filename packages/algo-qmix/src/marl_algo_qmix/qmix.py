@@ -125,7 +125,7 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
         inputs = model.inputs(observation)
         utilities, hidden = model.step(inputs, self.tensor(self.memory))
         legal = cast("Tensor", inputs.mask).cpu().numpy()
-        actions: Array = np.where(legal, utilities.numpy(force=True), -np.inf).argmax(axis=1)
+        actions: Array = np.where(legal, utilities.cpu().numpy(), -np.inf).argmax(axis=1)
         if chance := linear_schedule(
             *settings.exploration, self.schedule.steps / settings.exploration_steps
         ):
