@@ -13,7 +13,7 @@ from marl_algo_common.kernels import mlp as kernels
 from marl_algo_common.layers import low_precision
 from marl_algo_common.layers.arithmetic import Arithmetic
 from marl_algo_common.layers.compiled_mlp import CompiledMlp, blocks_of
-from marl_algo_common.layers.dense import hidden_layers
+from marl_algo_common.layers.dense import Stack, hidden_layers
 from marl_core import Choice, EnvSpec
 from marl_core.plugins.registry import Registry
 
@@ -56,6 +56,18 @@ def test_values_and_gradients_are_the_standard_modules(rows, sizes, outputs, lay
         assert torch.equal(compiled(layers)(x).double(), ours[0])
     layers.double()
     torch.testing.assert_close(ours, results(layers, layers, x.double()), atol=2e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(5,), (1_300,), (4, 3)])
+@pytest.mark.parametrize(("activation", "layer_norm"), [("relu", 0), ("relu", 1), ("tanh", 0)])
+def test_a_stack_gives_what_its_layers_do(shape, activation, layer_norm):
+    torch.manual_seed(0)
+    stack = Stack(*hidden_layers((7, 20, 9), [activation], layer_norm=layer_norm))
+    x = torch.randn(*shape, 7)
+    with Arithmetic(compiled=True):
+        ours = results(stack, stack, x)
+    plain = nn.Sequential(*stack).double()
+    torch.testing.assert_close(ours, results(plain, plain, x.double()), atol=2e-4, rtol=1e-3)
 
 
 def test_a_bfloat16_product_is_exact_once_its_factors_are_rounded():

@@ -3,6 +3,8 @@ import math
 import numpy as np
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch.distributions import Categorical, Normal, TanhTransform, TransformedDistribution
 
 from marl_algo_common import (
@@ -19,8 +21,8 @@ from marl_algo_common import (
 )
 
 T = torch.tensor
-REWARD, NEXT = np.array([[1.0], [2], [3], [4]]), np.array([[10.0], [20], [30], [40]])
-DIED, LENGTHS = np.array([False, True, False, False]), np.array([2, 2])
+REWARD, NEXT = T([[1.0], [2], [3], [4]]), T([[10.0], [20], [30], [40]])
+DIED, LENGTHS = T([False, True, False, False]), np.array([2, 2])
 
 
 def test_a_time_out_bootstraps_and_a_true_end_does_not():
@@ -34,6 +36,20 @@ def test_traces_stay_within_their_episode():
         16.5,
         24,
     ]
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.integers(1, 40), st.booleans()), min_size=1), st.floats(0, 1))
+def test_lambda_returns_follow_their_recursion(episodes, decay):
+    lengths = np.array([length for length, _ in episodes])
+    rng = np.random.default_rng(0)
+    reward, value = T(rng.normal(size=(2, lengths.sum(), 3)))
+    died = T([dies and time == n - 1 for n, dies in episodes for time in range(n)])
+    y = lambda_returns(reward, value, died, lengths, 0.9, decay)
+    expected = reward + 0.9 * ((1 - decay) * value + decay * y.roll(-1, 0))
+    lasts = lengths.cumsum() - 1
+    expected[lasts] = (reward + 0.9 * value * ~died[:, None])[lasts]
+    torch.testing.assert_close(y, expected)
 
 
 def test_a_late_reward_goes_to_its_agents_last_action_within_its_episode():

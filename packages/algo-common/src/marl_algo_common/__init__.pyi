@@ -29,8 +29,9 @@ from .equations.returns import (
 from .fixed_state_bias import fixed_state_values
 from .layers.arithmetic import Arithmetic, as_array
 from .layers.attention import attend, attention_is_compiled
-from .layers.dense import Activation, Linear, mlp
+from .layers.dense import Activation, mlp
 from .layers.fast_matmul import dense, round_rows
+from .layers.linear import Linear
 from .layers.low_precision import Precision
 from .layers.normaliser import Normaliser
 from .learners.off_policy import OffPolicyLearner

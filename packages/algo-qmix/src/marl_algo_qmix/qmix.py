@@ -169,14 +169,14 @@ class Iql(OffPolicyLearner[ValueSettings, ValueModel]):
             )
         reward, counts = self._rewards(batch)
         targets = lambda_returns(
-            reward,
-            next_value.cpu().numpy(),
-            batch.terminated,
+            tensor(reward),
+            next_value,
+            tensor(batch.terminated),
             batch.lengths,
             settings.discount,
             settings.trace_decay,
         )
-        error = (q - tensor(targets)) * tensor(counts)
+        error = (q - targets) * tensor(counts)
         if self.prioritises:
             sizes = error.detach().abs().mean(dim=1).cpu().numpy()
             firsts = np.cumsum(batch.lengths) - batch.lengths

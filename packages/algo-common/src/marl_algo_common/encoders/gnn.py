@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
 from marl_algo_common.encoders.inputs import Inputs, InputSpec
-from marl_algo_common.layers.dense import Linear
+from marl_algo_common.layers.linear import Linear
 from marl_algo_common.memory_estimates import require_weights
 from marl_core import Needs, setting
 

@@ -1,6 +1,7 @@
 """Returns and the losses that fit values to them."""
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from marl_core import Array
@@ -28,24 +29,28 @@ def mean_by(values: Tensor, group: Tensor, counted: Tensor, groups: int) -> Tens
 
 
 def lambda_returns(
-    reward: Array,
-    next_value: Array,
-    terminated: Array,
+    reward: Tensor,
+    next_value: Tensor,
+    terminated: Tensor,
     lengths: Array,
     discount: float,
     trace_decay: float,
-) -> Array:
+) -> Tensor:
     """Peng's Q(λ): y = r + γ ((1 − λ) V′ + λ y′), for episodes laid end to end.
 
     An episode's last step has V′ alone, or 0 if it terminated. Rewards, next values and the result
     are [steps, outputs]; `terminated` is [steps], and `lengths` is [episodes].
     """
-    targets = reward + discount * np.where(terminated[:, None], np.float32(0), next_value)
-    lasts = np.cumsum(lengths) - 1
-    for back in range(1, lengths.max() if trace_decay else 0):
-        steps = lasts[lengths > back] - back
-        targets[steps] += discount * trace_decay * (targets[steps + 1] - next_value[steps])
-    return np.asarray(targets)
+    remaining = (lengths.cumsum().repeat(lengths) - np.arange(len(reward)) - 1)[:, None]
+    following = torch.from_numpy(remaining).to(reward.device)  # steps, within the episode
+    bootstrap = discount * next_value.masked_fill(terminated[:, None], 0)
+    targets = reward + torch.where(following > 0, (1 - trace_decay) * bootstrap, bootstrap)
+    reach = 1  # each pass doubles the number of later steps that a target has summed
+    while trace_decay and reach < lengths.max():
+        later = targets[reach:].where(following[:-reach] >= reach, 0)
+        targets[:-reach].add_(later, alpha=(discount * trace_decay) ** reach)
+        reach *= 2
+    return targets
 
 
 def late_rewards(reward: Array, active: Array, lengths: Array, discount: float) -> Array:

@@ -8,6 +8,7 @@ from marl_algo_common.kernels.transposing import transposed
 from marl_core import Array, jit
 
 _FEW = 2  # so many rows or outputs don't repay transposing the weights
+_CHUNK = 512  # rows that stay in the cache while a product sums over them
 _ZERO = np.float32(0)
 
 
@@ -58,7 +59,10 @@ def weight_slopes(slope: Array, x: Array, low: bool) -> tuple[Array, Array]:
             by_bias[unit] += slope[row, unit]
     if low:
         slope, x = paired_rows(slope), paired_rows(x)
-    return product(slope, True, x, low), by_bias
+    by_weight = product(slope[:_CHUNK], True, x[:_CHUNK], low)
+    for start in range(_CHUNK, len(x), _CHUNK):
+        by_weight += product(slope[start : start + _CHUNK], True, x[start : start + _CHUNK], low)
+    return by_weight, by_bias
 
 
 @jit(fastmath={"reassoc"}, error_model="numpy")

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from marl_algo_common.layers.arithmetic import as_array, current_arithmetic, kernels_for
-from marl_algo_common.layers.dense import Linear
+from marl_algo_common.layers.linear import Linear
 from marl_algo_common.layers.low_precision import gains_from_bfloat16
 from marl_core import Array
 
-_WIDEST, MOST_ROWS = 512, 1_024  # beyond these, oneDNN uses the cache better
+_WIDEST, _MOST_ROWS = 512, 1_024  # beyond these, oneDNN uses the cache better
+_NARROW = 128  # up to this width, the kernels are faster for any number of rows
 
 
 class Block(NamedTuple):
@@ -55,11 +56,15 @@ class CompiledMlp:
         self._holders = [
             one._parameters for block in blocks for one in block[:2] if one is not None
         ]
+        self._narrow = all(max(block.linear.weight.shape) <= _NARROW for block in blocks)
         self._addresses: list[int] = []
         self._arrays: list[Array] = []  # views of the weights, which are slow to make
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledMlp, (self.blocks,)  # a copy must make views of its own
+
+    def suits(self, x: Tensor) -> bool:
+        return x.dim() == 2 and (self._narrow or x.shape[0] <= _MOST_ROWS)
 
     def __call__(self, x: Tensor) -> Tensor:
         weights: list[Any] = [weight for own in self._holders for weight in own.values()]

@@ -1,4 +1,4 @@
-"""Dense layers and stacks of them."""
+"""Stacks of dense layers."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -7,8 +7,9 @@ from typing import Any, Literal, cast
 
 from torch import Tensor, nn
 
-from marl_algo_common.layers.fast_matmul import dense, goes_to_onednn, round_rows
-from marl_algo_common.layers.low_precision import Bfloat16Dense, goes_to_bfloat16
+from marl_algo_common.layers.arithmetic import goes_to_kernels
+from marl_algo_common.layers.compiled_mlp import CompiledMlp, blocks_of
+from marl_algo_common.layers.linear import Linear, affine
 from marl_algo_common.memory_estimates import require_weights
 
 Activation = Literal["relu", "elu", "tanh"]
@@ -20,53 +21,41 @@ _ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 }
 
 
-class Linear(nn.Linear):
-    """`nn.Linear` with Xavier-uniform weights times `gain`, zero biases, and a faster product."""
-
-    may_round = False  # to bfloat16; only layers between hidden units may
-
-    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
-        self.gain = gain
-        super().__init__(inputs, outputs)
-
-    def reset_parameters(self) -> None:
-        nn.init.xavier_uniform_(self.weight).data.mul_(self.gain)
-        nn.init.zeros_(self.bias)
-
-    def forward(self, x: Tensor) -> Tensor:
-        """[..., inputs] gives [..., outputs]."""
-        return _affine(x, self.may_round, self.weight, self.bias)
-
-
-def _affine(x: Tensor, may_round: bool, weight: Tensor, bias: Tensor) -> Tensor:
-    if may_round and goes_to_bfloat16(x, weight):
-        return cast("Tensor", Bfloat16Dense.apply(x, weight, bias))  # type: ignore[no-untyped-call]
-    if not goes_to_onednn(x, weight):
-        return nn.functional.linear(x, weight, bias)
-    rows = len(x)
-    if padding := round_rows(rows) - rows:
-        return dense(nn.functional.pad(x, (0, 0, 0, padding)), weight, bias)[:rows]
-    return dense(x, weight, bias)
-
-
 def have_hooks(modules: Iterable[nn.Module]) -> bool:
     """Whether any has one, and so must be called."""
     return any(m._forward_hooks or m._forward_pre_hooks or m._backward_hooks for m in modules)
 
 
 class Stack(nn.Sequential):
-    """`nn.Sequential`, less the cost of calling each layer as a module, unless it has a hook."""
+    """`nn.Sequential`, less the cost of calling each layer as a module, unless it has a hook.
+
+    While a learner asks for it, the layers up to the last dense one run as a `CompiledMlp`.
+    """
+
+    _layers_seen: Sequence[nn.Module] = ()
+    _compiled: CompiledMlp | None = None
+    _rest: Sequence[nn.Module] = ()
 
     def forward(self, x: Tensor) -> Tensor:
         layers: Any = self._modules.values()
         if have_hooks(layers):
             return cast("Tensor", super().forward(x))  # type: ignore[no-untyped-call]
+        if goes_to_kernels(x) and (compiled := self._stand_in()) and compiled.suits(x):
+            x, layers = compiled(x), self._rest
         for layer in layers:
             if type(layer) is Linear:
-                x = _affine(x, layer.may_round, **cast("Any", layer._parameters))
+                x = affine(x, layer.may_round, **cast("Any", layer._parameters))
             else:
                 x = x.relu_() if type(layer) is nn.ReLU and layer.inplace else layer(x)
         return x
+
+    def _stand_in(self) -> CompiledMlp | None:
+        if (layers := list(self)) != self._layers_seen:
+            end = max((n + 1 for n, one in enumerate(layers) if type(one) is Linear), default=0)
+            blocks = blocks_of(layers[:end])
+            self._layers_seen, self._rest = layers, layers[end:]
+            self._compiled = CompiledMlp(blocks) if blocks else None
+        return self._compiled
 
 
 def hidden_layers(

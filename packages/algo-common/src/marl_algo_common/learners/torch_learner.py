@@ -12,7 +12,8 @@ from torch import nn
 
 from marl_algo_common.device import prepare_torch
 from marl_algo_common.encoders.mlp import Mlp
-from marl_algo_common.layers.dense import Linear, Stack
+from marl_algo_common.layers.dense import Stack
+from marl_algo_common.layers.linear import Linear
 from marl_algo_common.models.model import Model
 from marl_algo_common.models.network import Network
 from marl_algo_common.policies import ContinuousPolicy, GreedyPolicy

@@ -11,7 +11,7 @@ from marl_algo_common.encoders.building import build_encoder, embedding_size
 from marl_algo_common.encoders.inputs import Inputs, InputSpec
 from marl_algo_common.encoders.mlp import Mlp
 from marl_algo_common.layers.arithmetic import goes_to_kernels
-from marl_algo_common.layers.compiled_mlp import MOST_ROWS, CompiledMlp, blocks_of
+from marl_algo_common.layers.compiled_mlp import CompiledMlp, blocks_of
 from marl_algo_common.layers.dense import Stack, have_hooks, mlp
 from marl_core import Array, Choice
 
@@ -49,7 +49,7 @@ class Network(nn.Module):
     def forward(self, inputs: Inputs) -> Tensor:
         """For a network without memory."""
         x = inputs.vector
-        if goes_to_kernels(x) and x.shape[0] <= MOST_ROWS and (compiled := self._stand_in()):
+        if goes_to_kernels(x) and (compiled := self._stand_in()) and compiled.suits(x):
             return compiled(inputs.flat)
         output: Tensor = self.head(self.encoder(inputs))
         return output
