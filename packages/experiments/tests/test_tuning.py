@@ -83,8 +83,14 @@ def test_failed_trials_are_named_and_tried_again_if_all_failed(cli):
         ({"learner.rat": [0.1]}, "learner.rat"),
         ({"learner.rate": 0.1}, "a list of values, or a range"),
         ({"learner.rate": {"low": 0.1}}, "a list of values, or a range"),
-        ({"learner.rate": {"low": 0.2, "high": 0.1}}, "low <= high"),
-        ({"learner.rate": {"low": 0, "high": 1, "log": True}}, "low > 0"),
+        (
+            {"learner.rate": {"low": 0.2, "high": 0.1}},
+            "low(` value must be smaller than or equal to the `| <= )high",
+        ),
+        (
+            {"learner.rate": {"low": 0, "high": 1, "log": True}},
+            "low(` value must be larger than| >) 0",
+        ),
         ({"learner.rate": {"low": 0, "high": float("inf")}}, "finite"),
         ({"copies": {"low": 0, "high": 4}}, "copies"),
         ({"seed": [1, 2]}, "lucky"),

@@ -136,7 +136,7 @@ def _is_flattenable(space: spaces.Space[Any]) -> bool:
         return False
 
 
-def _first_and_last(space: spaces.Discrete[Any] | spaces.MultiDiscrete) -> tuple[Array, Array]:
+def _first_and_last(space: "spaces.Discrete[Any] | spaces.MultiDiscrete") -> tuple[Array, Array]:
     first = np.ravel(space.start)
     return first, first + np.ravel(
         space.n if isinstance(space, spaces.Discrete) else space.nvec
