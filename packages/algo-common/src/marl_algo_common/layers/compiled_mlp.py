@@ -99,6 +99,21 @@ class CompiledMlp:
         return torch.from_numpy(x), passes
 
 
+class StandIn:
+    """Keeps a `CompiledMlp` for a module's layers, and builds another when one is swapped."""
+
+    def __init__(self) -> None:
+        self._layers: list[nn.Module] = []
+        self._compiled: CompiledMlp | None = None
+
+    def of(self, layers: list[nn.Module], x: Tensor) -> CompiledMlp | None:
+        """None unless the layers are standard, and the kernels suit that input."""
+        if layers != self._layers:
+            blocks = blocks_of(layers)
+            self._layers, self._compiled = layers, CompiledMlp(blocks) if blocks else None
+        return self._compiled if self._compiled and self._compiled.suits(x) else None
+
+
 class _Recorded(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, mlp: CompiledMlp, x: Tensor, *weights: Tensor) -> Tensor:

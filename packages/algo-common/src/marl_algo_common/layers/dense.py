@@ -8,7 +8,7 @@ from typing import Any, Literal, cast
 from torch import Tensor, nn
 
 from marl_algo_common.layers.arithmetic import goes_to_kernels
-from marl_algo_common.layers.compiled_mlp import CompiledMlp, blocks_of
+from marl_algo_common.layers.compiled_mlp import StandIn
 from marl_algo_common.layers.linear import Linear, affine
 from marl_algo_common.memory_estimates import require_weights
 
@@ -32,30 +32,24 @@ class Stack(nn.Sequential):
     While a learner asks for it, the layers up to the last dense one run as a `CompiledMlp`.
     """
 
-    _layers_seen: Sequence[nn.Module] = ()
-    _compiled: CompiledMlp | None = None
-    _rest: Sequence[nn.Module] = ()
+    def __init__(self, *layers: Any) -> None:
+        super().__init__(*layers)
+        self._stand_in = StandIn()
 
     def forward(self, x: Tensor) -> Tensor:
-        layers: Any = self._modules.values()
+        layers: list[Any] = list(self._modules.values())
         if have_hooks(layers):
             return cast("Tensor", super().forward(x))  # type: ignore[no-untyped-call]
-        if goes_to_kernels(x) and (compiled := self._stand_in()) and compiled.suits(x):
-            x, layers = compiled(x), self._rest
+        if goes_to_kernels(x):
+            end = max((n + 1 for n, one in enumerate(layers) if type(one) is Linear), default=0)
+            if compiled := self._stand_in.of(layers[:end], x):
+                x, layers = compiled(x), layers[end:]
         for layer in layers:
             if type(layer) is Linear:
                 x = affine(x, layer.may_round, **cast("Any", layer._parameters))
             else:
                 x = x.relu_() if type(layer) is nn.ReLU and layer.inplace else layer(x)
         return x
-
-    def _stand_in(self) -> CompiledMlp | None:
-        if (layers := list(self)) != self._layers_seen:
-            end = max((n + 1 for n, one in enumerate(layers) if type(one) is Linear), default=0)
-            blocks = blocks_of(layers[:end])
-            self._layers_seen, self._rest = layers, layers[end:]
-            self._compiled = CompiledMlp(blocks) if blocks else None
-        return self._compiled
 
 
 def hidden_layers(

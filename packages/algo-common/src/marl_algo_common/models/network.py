@@ -11,7 +11,7 @@ from marl_algo_common.encoders.building import build_encoder, embedding_size
 from marl_algo_common.encoders.inputs import Inputs, InputSpec
 from marl_algo_common.encoders.mlp import Mlp
 from marl_algo_common.layers.arithmetic import goes_to_kernels
-from marl_algo_common.layers.compiled_mlp import CompiledMlp, blocks_of
+from marl_algo_common.layers.compiled_mlp import CompiledMlp, StandIn
 from marl_algo_common.layers.dense import Stack, have_hooks, mlp
 from marl_core import Array, Choice
 
@@ -43,28 +43,26 @@ class Network(nn.Module):
         self.memory_size: int = getattr(self.encoder, "memory_size", 0)
         self.width = embedding_size(self.encoder, spec, encoder.label)
         self.head = mlp((self.width, *head, outputs), "tanh", gain)
-        self._modules_seen: list[nn.Module] = []
-        self._compiled: CompiledMlp | None = None
+        self._stand_in = StandIn()
 
     def forward(self, inputs: Inputs) -> Tensor:
         """For a network without memory."""
         x = inputs.vector
-        if goes_to_kernels(x) and (compiled := self._stand_in()) and compiled.suits(x):
+        if goes_to_kernels(x) and (compiled := self._compiled_for(x)):
             return compiled(inputs.flat)
         output: Tensor = self.head(self.encoder(inputs))
         return output
 
-    def _stand_in(self) -> CompiledMlp | None:
+    def _compiled_for(self, x: Tensor) -> CompiledMlp | None:
         """For its layers as they are now, if they are all standard and none has a hook."""
         encoder, head = self._modules["encoder"], self._modules["head"]
         if type(encoder) is not Mlp or type(head) is not Stack:
             return None
         body: Any = encoder._modules["layers"]
-        modules = [encoder, body, head, *body._modules.values(), *head._modules.values()]
-        if modules != self._modules_seen:
-            blocks = blocks_of(modules[3:]) if type(body) is Stack else None
-            self._modules_seen, self._compiled = modules, CompiledMlp(blocks) if blocks else None
-        return None if have_hooks(modules) else self._compiled
+        layers = [*body._modules.values(), *head._modules.values()]
+        if type(body) is not Stack or have_hooks([encoder, body, head, *layers]):
+            return None
+        return self._stand_in.of(layers, x)
 
     def embed(
         self, inputs: Inputs, memory: Tensor, sizes: list[int] | None = None
